@@ -1,0 +1,34 @@
+/* Events: from the names that users type to what perf_event_open takes, and its refusals. */
+#pragma once
+
+#include "format/error.h"
+#include "format/rows.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+typedef struct {
+    char *name;                  /* for reports: /name=/, or as it was typed */
+    struct perf_event_attr attr; /* what to count and where; sample_period only if it was given */
+    EventRole role;              /* ROLE_COUNT or ROLE_CLOCK */
+    uint64_t default_period;     /* a prime that gives a sensible rate for its kind of event */
+    bool follows_leader;         /* in one group with the event before it */
+    bool levels_given;           /* :u or :k was typed, so it must not be narrowed to user mode */
+    bool bpf;                    /* the b modifier */
+    char *watched_symbol;        /* mem:SYMBOL, until attr.bp_addr is known */
+} Event;
+
+/* An array of Event pointers that owns them. */
+GPtrArray *event_list_new(void);
+
+/* Appends the events of an -e argument. */
+bool event_list_parse(GPtrArray *events, const char *text, GError **error);
+
+/* Whether this user may count and sample in kernel mode. */
+bool event_kernel_is_visible(void);
+
+/* perf_event_open with close-on-exec, for an `attr` that the caller built from `event->attr`.
+ * Leaves out kernel mode where the user may not see it, unless the event would then count nothing
+ * or the user asked for it. On failure returns -1, with the cause and the cure in `error`. */
+int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int cpu, int group,
+               GError **error);

@@ -1,0 +1,1 @@
+$(BUILD)/obj/format/writer.o: format/schema.sql

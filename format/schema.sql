@@ -1,0 +1,116 @@
+-- The experiment. format/rows.h has the same tables as C structures.
+-- Ids count from 1 without gaps, and NULL means none. Times are nanoseconds since the run began.
+
+CREATE TABLE run (          -- exactly one row
+    id INTEGER PRIMARY KEY,
+    mode TEXT NOT NULL,     -- sample, count, probe or exact
+    command TEXT NOT NULL,
+    host TEXT NOT NULL,
+    rank INTEGER NOT NULL,  -- MPI rank, or -1
+    arch TEXT NOT NULL,     -- x86_64 or aarch64
+    kernel TEXT NOT NULL,
+    version TEXT NOT NULL,  -- of rec
+    cpus INTEGER NOT NULL,
+    mhz INTEGER NOT NULL,   -- 0 if unknown
+    started INTEGER NOT NULL,   -- nanoseconds since 1970
+    duration INTEGER NOT NULL,
+    charged INTEGER NOT NULL,   -- CPU time by the kernel's own accounts, or 0 if unknown
+    status INTEGER NOT NULL,    -- the command's exit code, or 128 + signal
+    finished INTEGER NOT NULL   -- 0 while rec runs, and for good if it was killed
+);
+
+CREATE TABLE event (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    role INTEGER NOT NULL,      -- 0 counts things, 1 counts nanoseconds; the states of a thread:
+                                -- 2 running, 3 runnable, 4 blocked, 5 blocked on a lock
+    period INTEGER NOT NULL,    -- 0 if it was not sampled
+    scale REAL NOT NULL         -- multiplies its weights: above 1 if it was multiplexed; below 1 for
+                                -- CPU time of which a hypervisor took the rest, which is runnable
+);
+
+CREATE TABLE process (      -- one program in one process: exec begins a new row
+    id INTEGER PRIMARY KEY,
+    parent INTEGER REFERENCES process,
+    pid INTEGER NOT NULL,
+    name TEXT NOT NULL
+);
+
+CREATE TABLE thread (
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    tid INTEGER NOT NULL,
+    name TEXT NOT NULL,     -- its last name
+    started INTEGER NOT NULL,
+    ended INTEGER NOT NULL  -- 0 if rec did not finish
+);
+
+CREATE TABLE object (
+    id INTEGER PRIMARY KEY,
+    kind INTEGER NOT NULL,  -- 0 ELF file, 1 vDSO, 2 kernel, 3 JIT code, 4 a file that could not be read
+    path TEXT NOT NULL,
+    identity TEXT NOT NULL, -- the build id in hex, or a digest of the code; empty if it has neither
+    stripped INTEGER NOT NULL   -- rec found no full symbol table, so a debug file may add names
+);
+
+CREATE TABLE symbol (       -- only the functions that frames lie in
+    id INTEGER PRIMARY KEY,
+    object INTEGER NOT NULL REFERENCES object,
+    address INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    name TEXT NOT NULL      -- as the linker spells it; empty if only an unwind entry bounds it
+);
+
+CREATE TABLE frame (
+    id INTEGER PRIMARY KEY,
+    kind INTEGER NOT NULL,  -- FrameKind in rows.h
+    object INTEGER REFERENCES object,
+    symbol INTEGER REFERENCES symbol,
+    address INTEGER NOT NULL,   -- as linked; in the kernel, the offset in its function
+    other INTEGER NOT NULL      -- the second address of a frame known to lie between two samples
+);
+
+CREATE TABLE stack (        -- a prefix tree; a parent's id is lower than its child's
+    id INTEGER PRIMARY KEY,
+    parent INTEGER REFERENCES stack,
+    frame INTEGER NOT NULL REFERENCES frame
+);
+
+CREATE TABLE sample (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,  -- for a thread's state, the end of the span that the weight measures
+    weight INTEGER NOT NULL,
+    thread INTEGER NOT NULL REFERENCES thread,
+    event INTEGER NOT NULL REFERENCES event,
+    stack INTEGER NOT NULL REFERENCES stack,
+    cpu INTEGER NOT NULL,   -- where the thread last ran
+    hits INTEGER NOT NULL   -- 1 for a sample and 0 for weight placed without one;
+                            -- for a wait, the context switches that it stands for
+);
+
+CREATE TABLE loss (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    kind INTEGER NOT NULL,  -- 0 samples lost, 1 other records lost, 2 the kernel throttled an event
+    cpu INTEGER NOT NULL,
+    count INTEGER NOT NULL
+);
+
+CREATE TABLE mark (         -- recana_mark() in the program; mark N ends interval N
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL,
+    thread INTEGER NOT NULL REFERENCES thread,
+    label TEXT NOT NULL
+);
+
+CREATE TABLE counter (      -- what an event counted, unscaled
+    id INTEGER PRIMARY KEY,
+    event INTEGER NOT NULL REFERENCES event,
+    thread INTEGER REFERENCES thread,   -- NULL: all threads together
+    repeat INTEGER NOT NULL,    -- which run of --repeat, from 0
+    time INTEGER NOT NULL,      -- the end of an --interval, or 0 for the whole run
+    value INTEGER NOT NULL,
+    enabled INTEGER NOT NULL,
+    running INTEGER NOT NULL,
+    source TEXT NOT NULL        -- perf or bpf
+);

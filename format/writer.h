@@ -1,0 +1,33 @@
+/* Writes an experiment.
+ *
+ * Rows gather in memory, and a thread of the writer's own commits them, so no caller ever waits for
+ * SQLite. The file opens after every commit; once closed it is a single file. One thread at a time
+ * may call a writer. */
+#pragma once
+
+#include "format/error.h"
+#include "format/rows.h"
+
+typedef struct Writer Writer;
+
+/* `path` is an empty file that the caller has made, or does not exist. */
+Writer *writer_new(const char *path, GError **error);
+
+/* Copies a row of the table's structure, text included, and returns its id. */
+Id writer_add(Writer *writer, TableId table, const void *row);
+
+/* Replaces a row that was added earlier. */
+void writer_replace(Writer *writer, TableId table, Id id, const void *row);
+
+/* Starts committing the rows so far, all or none. Fails once an earlier commit has failed; the file
+ * then keeps what it had, and later rows are dropped. */
+bool writer_commit(Writer *writer, GError **error);
+
+/* The bytes of rows that are not yet committed, for a caller that must bound its memory. */
+size_t writer_backlog(Writer *writer);
+
+/* Commits the rest and waits for it. */
+bool writer_close(Writer *writer, GError **error);
+
+void writer_free(Writer *writer);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
