@@ -22,17 +22,29 @@ analyze_EXTRA :=
 LAYERS := collect analyze rules format
 find = $(sort $(shell find $(1) -name '$(2)'))
 
-.PHONY: all clean
+# A quiet build in another configuration, on every CPU unless the caller has chosen a number.
+SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+# Under `make lint`, a recipe that compiles a source with these flags runs clang-tidy on it first.
+tidy = $(if $(and $(TIDY),$(filter-out $(BUILD)/%,$<)),\
+	clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics &&)
+
+.PHONY: all clean workloads
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(BUILD)/rec $(BUILD)/ana
 
 include $(call find,$(LAYERS) tests tools doc,build.mk)
 
-PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES))
+# Asked once, and only by a recipe that compiles, so that `make demo` starts on a bare machine.
+ask_packages = $(shell $(PKG_CONFIG) $(1) $(PACKAGES))$(if $(filter-out 0,$(.SHELLSTATUS)),\
+	$(error A library is missing; tools/packages lists them, and `make demo` installs them))
+once = $(eval $(1) := $$(2))$(2)
+PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(patsubst -I%,-isystem %,$(call ask_packages,--cflags)))
+PACKAGE_LIBS = $(call once,PACKAGE_LIBS,$(call ask_packages,--libs))
 SOURCE_FLAGS = -std=gnu11 -I. -I$(BUILD)/generated $(DEFINES) $(PACKAGE_CFLAGS) $(WARNINGS)
-COMPILE = $(CC) $(SOURCE_FLAGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+COMPILE = $(call tidy,$(SOURCE_FLAGS) $(CPPFLAGS)) \
+	$(CC) $(SOURCE_FLAGS) $(SANITIZERS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) $(LDFLAGS) -pthread -Wl,--as-needed -o $@ \
 	$(filter %.o %.a,$^) $(LIBRARIES) $(PACKAGE_LIBS)
 
