@@ -1,1 +1,1 @@
-$(BUILD)/obj/format/writer.o: format/schema.sql
+$(BUILD)/obj/format/store.o: format/schema.sql

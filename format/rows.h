@@ -15,6 +15,11 @@ enum {
 
 typedef uint32_t Id;
 
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} Blob;
+
 typedef enum {
     TABLE_RUN,
     TABLE_EVENT,
