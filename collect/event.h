@@ -15,7 +15,9 @@ typedef struct {
     bool follows_leader;         /* in one group with the event before it */
     bool levels_given;           /* :u or :k was typed, so it must not be narrowed to user mode */
     bool bpf;                    /* the b modifier */
-    char *watched_symbol;        /* mem:SYMBOL, until attr.bp_addr is known */
+    bool kernel_only;            /* it never happens in user mode */
+    char *watched_symbol;        /* mem:SYMBOL; event_list_locate sets attr.bp_addr from it */
+    char *cpus;                  /* for a PMU that CPUs share, the list of those that read it */
 } Event;
 
 /* An array of Event pointers that owns them. */
@@ -29,6 +31,13 @@ bool event_kernel_is_visible(void);
 
 /* perf_event_open with close-on-exec, for an `attr` that the caller built from `event->attr`.
  * Leaves out kernel mode where the user may not see it, unless the event would then count nothing
- * or the user asked for it. On failure returns -1, with the cause and the cure in `error`. */
+ * or the user asked for it. On failure returns -1, with the cause and the cure in `error` and the
+ * kernel's answer in errno. */
 int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int cpu, int group,
                GError **error);
+
+/* Whether the event can be counted here, by this user. */
+bool event_try(const Event *event, GError **error);
+
+/* The text of --list-events, as a new string. */
+char *event_catalogue(void);
