@@ -95,6 +95,13 @@ static const Column counter_columns[] = {
 };
 #undef ROW
 
+#define ROW ProbeRow
+static const Column probe_columns[] = {
+    VALUE(function), VALUE(object), ID(event, TABLE_EVENT), VALUE(calls), VALUE(unreturned),
+    VALUE(total), VALUE(min), VALUE(max),
+};
+#undef ROW
+
 static const TableLayout layouts[TABLE_COUNT] = {
     [TABLE_RUN] = LAYOUT(run, RunRow),
     [TABLE_EVENT] = LAYOUT(event, EventRow),
@@ -108,6 +115,7 @@ static const TableLayout layouts[TABLE_COUNT] = {
     [TABLE_LOSS] = LAYOUT(loss, LossRow),
     [TABLE_MARK] = LAYOUT(mark, MarkRow),
     [TABLE_COUNTER] = LAYOUT(counter, CounterRow),
+    [TABLE_PROBE] = LAYOUT(probe, ProbeRow),
 };
 // clang-format on
 

@@ -33,6 +33,7 @@ typedef enum {
     TABLE_LOSS,
     TABLE_MARK,
     TABLE_COUNTER,
+    TABLE_PROBE,
     TABLE_COUNT,
 } TableId;
 
@@ -157,6 +158,12 @@ typedef struct {
     uint64_t value, enabled, running;
     const char *source;
 } CounterRow;
+
+typedef struct {
+    const char *function, *object;
+    Id event;
+    uint64_t calls, unreturned, total, min, max;
+} ProbeRow;
 
 static inline bool frame_kind_is_cut(FrameKind kind)
 {

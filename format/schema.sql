@@ -114,3 +114,15 @@ CREATE TABLE counter (      -- what an event counted, unscaled
     running INTEGER NOT NULL,
     source TEXT NOT NULL        -- perf or bpf
 );
+
+CREATE TABLE probe (        -- what an event counted inside a probed function, in all threads
+    id INTEGER PRIMARY KEY,
+    function TEXT NOT NULL,
+    object TEXT NOT NULL,       -- the path of the file that holds it
+    event INTEGER NOT NULL REFERENCES event,
+    calls INTEGER NOT NULL,
+    unreturned INTEGER NOT NULL,    -- calls that never returned, which the next three leave out
+    total INTEGER NOT NULL,     -- with its callees; a recursive call is not added again
+    min INTEGER NOT NULL,       -- of one call
+    max INTEGER NOT NULL
+);
