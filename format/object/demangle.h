@@ -1,6 +1,13 @@
-/* Turns a linker's name into the one that the programmer wrote. */
+/* Turns a linker's name into the one that the programmer wrote: C++, Rust, Fortran and Go. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Returns a new string; a name that is not mangled comes back as it is. A compiler's suffix, such
- * as ".cold" or ".part.0", stays at the end as it was spelled. */
+ * as ".cold" or ".part.0", stays at the end as it was spelled. A C++ name has its parameters, so
+ * that overloads stay apart, and no return type. */
 char *demangle(const char *name);
+
+/* Whether a user who wrote `wanted` means the function whose demangled name is `name`. Parameters
+ * may be left out, and then template arguments too, which names every overload and instance. */
+bool demangle_matches(const char *name, const char *wanted);

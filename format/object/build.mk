@@ -1,0 +1,1 @@
+PACKAGES += libdeflate liblzma libzstd libxxhash
