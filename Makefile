@@ -29,7 +29,7 @@ SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),
 tidy = $(if $(and $(TIDY),$(filter-out $(BUILD)/%,$<)),\
 	clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics &&)
 
-.PHONY: all clean workloads
+.PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(BUILD)/rec $(BUILD)/ana

@@ -12,7 +12,7 @@ lint_scripts = $(sort $(filter %.sh %.bash,$(lint_files)) \
 lint_c = $(filter %.c %.h %.cc,$(lint_files))
 lint_python = $(filter-out tests/%,$(filter %.py,$(lint_files)))
 lint_compiled = $(filter-out $(SPECIAL_SOURCES),$(filter %.c,$(lint_files)))
-run_on = $(if $(2),@echo $(firstword $(1)) && $(1) $(2))
+run_on = $(if $(2),@echo $@ && $(1) $(2))
 
 # clang-tidy and -Werror ride on a build of their own, which knows each file's flags and headers.
 lint:
@@ -39,5 +39,5 @@ lint-python:
 	$(call run_on,mypy --strict --no-error-summary --explicit-package-bases \
 		--cache-dir $(BUILD)/mypy,$(lint_python))
 lint-javascript:
-	$(call run_on,quick-lint-js,$(filter %.js %.mjs,$(lint_files)))
+	$(call run_on,npx --yes quick-lint-js@3.2.0,$(filter %.js %.mjs,$(lint_files)))
 endif
