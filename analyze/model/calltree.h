@@ -1,0 +1,27 @@
+/* The selected stacks as a prefix tree of functions, where the profile's own is one of addresses.
+ * Inlined calls are nodes, and a call from a function to a part of itself is not. */
+#pragma once
+
+#include "analyze/model/profile.h"
+
+typedef struct {
+    Id parent, function; /* the parent's id is lower; node 0 is above all roots */
+} CallNode;
+
+typedef struct {
+    const Profile *profile;
+    CallNode *nodes;
+    Id count;
+    Id *of_stack; /* the leaf node of each selected sample's stack */
+} CallTree;
+
+CallTree *call_tree_new(const Profile *profile);
+void call_tree_free(CallTree *tree);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
+
+/* Sums by node, for the caller to free. The inclusive sum of node 0 is the total. */
+double *call_tree_exclusive(const CallTree *tree, const Metric *metric);
+double *call_tree_inclusive(const CallTree *tree, const Metric *metric);
+
+/* Fills `functions`, an array of Id, with the path from the root to a node. */
+void call_tree_path(const CallTree *tree, Id node, GArray *functions);

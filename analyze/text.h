@@ -1,0 +1,24 @@
+/* Other people's text on its way out, and the user's on its way in. */
+#pragma once
+
+#include <glib.h>
+#include <stdio.h>
+
+/* Appends text in which whatever a terminal would obey is spelled out, as \x1b. */
+void text_append_printable(GString *to, const char *text);
+
+/* Writes one field, quoted if need be. One that a spreadsheet would run begins with an apostrophe.
+ */
+void text_write_csv(FILE *out, const char *text);
+
+/* Writes a string with its quotes. It is also safe inside an HTML script element. */
+void text_write_json(FILE *out, const char *text);
+
+/* A new string of at most `width` columns. C++ names lose parameters and template arguments first.
+ */
+char *text_shorten(const char *name, size_t width);
+
+size_t text_width(const char *text);
+
+/* A new string: "; did you mean a or b?" for the nearest of `known`, or "" if none is near. */
+char *text_suggest(const char *typed, const GPtrArray *known);
