@@ -1,0 +1,180 @@
+#include "collect/stream.h"
+
+#include "collect/priority.h"
+#include "collect/system.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+enum {
+    QUEUE_BYTES = 256 << 20,
+    RINGS_PER_DRAINER = 16,
+};
+
+typedef struct {
+    Ring *ring;
+    int fd, cpu;
+    void *mapping;
+    size_t mapped;
+    int64_t time; /* of its first queued record */
+} Source;
+
+typedef struct {
+    const Source *sources;
+    size_t count;
+    int stop;
+    GThread *thread;
+} Drainer;
+
+struct Stream {
+    ChunkPool *pool;
+    GArray *sources;
+    GPtrArray *drainers;
+    GPtrArray *heap; /* of Source, earliest first */
+    int stop;
+};
+
+Stream *stream_new(void)
+{
+    Stream *stream = g_new(Stream, 1);
+    *stream = (Stream){
+        .pool = chunk_pool_new(QUEUE_BYTES),
+        .sources = g_array_new(false, false, sizeof(Source)),
+        .drainers = g_ptr_array_new_with_free_func(g_free),
+        .heap = g_ptr_array_new(),
+        .stop = eventfd(0, EFD_CLOEXEC),
+    };
+    return stream;
+}
+
+void stream_free(Stream *stream)
+{
+    eventfd_write(stream->stop, 1);
+    for (guint i = 0; i < stream->drainers->len; i++)
+        g_thread_join(((Drainer *)stream->drainers->pdata[i])->thread);
+    for (guint i = 0; i < stream->sources->len; i++) {
+        Source *source = &g_array_index(stream->sources, Source, i);
+        ring_free(source->ring);
+        if (source->mapping)
+            munmap(source->mapping, source->mapped);
+    }
+    if (stream->stop >= 0)
+        close(stream->stop);
+    g_ptr_array_unref(stream->drainers);
+    g_ptr_array_unref(stream->heap);
+    g_array_unref(stream->sources);
+    chunk_pool_free(stream->pool);
+    g_free(stream);
+}
+
+void stream_configure(struct perf_event_attr *attr, size_t bytes)
+{
+    record_configure(attr);
+    attr->watermark = true;
+    attr->wakeup_watermark = (uint32_t)(bytes / 4);
+}
+
+void stream_add(Stream *stream, struct perf_event_mmap_page *page, int fd, int cpu,
+                SampleLayout layout)
+{
+    Source source = {.ring = ring_new(page, layout, stream->pool), .fd = fd, .cpu = cpu};
+    g_array_append_val(stream->sources, source);
+}
+
+bool stream_map(Stream *stream, int fd, int cpu, size_t bytes, SampleLayout layout, GError **error)
+{
+    size_t mapped = bytes + (size_t)getpagesize();
+    void *mapping = mmap(NULL, mapped, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (mapping == MAP_FAILED)
+        return error_fail(error,
+                          "cannot lock %zu KB for the kernel's records: %s. Raise 'ulimit -l' or "
+                          "kernel.perf_event_mlock_kb, or end this user's other recordings",
+                          mapped / 1024, g_strerror(errno));
+    stream_add(stream, mapping, fd, cpu, layout);
+    Source *source = &g_array_index(stream->sources, Source, stream->sources->len - 1);
+    source->mapping = mapping;
+    source->mapped = mapped;
+    return true;
+}
+
+static void *drain_until_stopped(void *data)
+{
+    const Drainer *drainer = data;
+    struct pollfd fds[RINGS_PER_DRAINER + 1] = {{.fd = drainer->stop, .events = POLLIN}};
+    for (size_t i = 0; i < drainer->count; i++)
+        fds[i + 1] = (struct pollfd){.fd = drainer->sources[i].fd, .events = POLLIN};
+    priority_raise(PRIORITY_URGENT);
+    while (poll(fds, drainer->count + 1, -1) < 0 || !fds[0].revents) {
+        for (size_t i = 0; i < drainer->count; i++) {
+            if (fds[i + 1].revents & POLLIN)
+                ring_drain(drainer->sources[i].ring);
+            if (fds[i + 1].revents & POLLHUP) /* its task has gone, and poll would say so forever */
+                fds[i + 1].fd = -1;
+        }
+    }
+    return NULL;
+}
+
+void stream_start(Stream *stream)
+{
+    for (guint first = 0; stream->stop >= 0 && first < stream->sources->len;
+         first += RINGS_PER_DRAINER) {
+        g_autofree Drainer *drainer = g_new(Drainer, 1);
+        *drainer = (Drainer){.sources = &g_array_index(stream->sources, Source, first),
+                             .count = MIN(stream->sources->len - first, RINGS_PER_DRAINER),
+                             .stop = stream->stop};
+        drainer->thread = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
+        if (drainer->thread)
+            g_ptr_array_add(stream->drainers, g_steal_pointer(&drainer));
+    }
+}
+
+/* Finds a source's next record. The ring is drained again before it is called empty, because the
+ * last drain may have stopped for lack of memory. */
+static bool source_advance(Source *source, int64_t until)
+{
+    const struct perf_event_header *header = ring_peek(source->ring);
+    if (!header) {
+        ring_drain(source->ring);
+        header = ring_peek(source->ring);
+    }
+    source->time = header ? record_time(header) : INT64_MAX;
+    return source->time < until;
+}
+
+static void sift_down(GPtrArray *heap, guint index)
+{
+    Source **sources = (Source **)heap->pdata;
+    for (guint child; (child = 2 * index + 1) < heap->len; index = child) {
+        child += child + 1 < heap->len && sources[child + 1]->time < sources[child]->time;
+        Source *parent = sources[index];
+        if (parent->time <= sources[child]->time)
+            return;
+        sources[index] = sources[child];
+        sources[child] = parent;
+    }
+}
+
+void stream_read(Stream *stream, int64_t until, RecordHandler *handle, void *data)
+{
+    GPtrArray *heap = stream->heap;
+    for (guint i = 0; i < stream->sources->len; i++) {
+        Source *source = &g_array_index(stream->sources, Source, i);
+        if (source_advance(source, until))
+            g_ptr_array_add(heap, source);
+    }
+    for (guint i = heap->len / 2; i-- > 0;)
+        sift_down(heap, i);
+
+    while (heap->len) {
+        Source *source = heap->pdata[0];
+        Record record = record_parse(ring_peek(source->ring), source->cpu);
+        handle(&record, data);
+        ring_skip(source->ring);
+        if (!source_advance(source, until))
+            g_ptr_array_remove_index_fast(heap, 0);
+        sift_down(heap, 0);
+    }
+}

@@ -1,0 +1,62 @@
+/* What is being recorded: a command that rec starts, a running process, or the whole machine.
+ *
+ * The target also owns rec's signals. It passes them to a command, and without one they end the
+ * recording. Make it before any thread, so that all threads inherit its signal mask. A command
+ * starts with the signal state and limits that rec itself was given. */
+#pragma once
+
+#include "collect/options.h"
+#include "collect/system.h"
+
+#include <linux/perf_event.h>
+
+typedef struct Target Target;
+
+Target *target_new(const Options *options, GError **error);
+
+/* A command that is still held is killed; one that runs is left to run. */
+void target_free(Target *target);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
+
+/* The `pid` arguments with which to open an event, as an array of pid_t: each thread of -p, -1 for
+ * -a, and for a command 0, rec itself, whose events the command inherits. */
+GArray *target_tasks(const Target *target);
+
+/* Sets how an event that is opened on those tasks starts and spreads. It starts at the command's
+ * exec; under -p and -a it starts disabled, and the caller enables it. */
+void target_aim(const Target *target, struct perf_event_attr *attr);
+
+/* Starts `argv`, which is NULL if there is no command, and the time for --duration. It may be
+ * called again once the command has exited. */
+bool target_start(Target *target, char **argv, GError **error);
+
+/* The same, but the command stops before its first instruction until it is released. It is traced
+ * by the calling thread meanwhile. */
+bool target_start_held(Target *target, char **argv, GError **error);
+void target_release(Target *target);
+
+/* Waits up to `timeout` nanoseconds, or without limit if that is negative, and deals with signals.
+ * Returns false once the recording should end. */
+bool target_wait(Target *target, int64_t timeout);
+
+/* Waits for a command that has outlived the recording. */
+void target_join(Target *target);
+
+bool target_has_started(const Target *target);
+
+/* Whether rec was told to stop, by Ctrl-C or the like. */
+bool target_was_interrupted(const Target *target);
+
+/* The command's or -p's process id, or 0. */
+pid_t target_pid(const Target *target);
+
+/* The command's exit code, or 128 + its signal; 0 without a command. */
+int target_status(const Target *target);
+
+typedef struct {
+    int64_t user, system; /* nanoseconds */
+} TargetUsage;
+
+/* The kernel's account of the command that exited last, and of the descendants that it waited for.
+ * False if no command has exited. */
+bool target_usage(const Target *target, TargetUsage *usage);
