@@ -91,7 +91,7 @@ ElfFile *elf_file_new(int fd, const char *path, GError **error)
         (void)error_fail(error, "cannot read %s: %s", path, g_strerror(errno));
         return NULL;
     }
-    file->modified = status.st_mtime;
+    file->modified = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
     return parse(file, error) ? g_steal_pointer(&file) : NULL;
 }
 

@@ -17,8 +17,8 @@ typedef struct {
     GElf_Ehdr header;
     Bytes bytes;
     char *path;
-    char *build_id; /* in hex, or NULL */
-    time_t modified;
+    char *build_id;   /* in hex, or NULL */
+    int64_t modified; /* nanoseconds since 1970 */
     bool mapped;
     uint64_t head_digest;
     GPtrArray *buffers;

@@ -71,7 +71,7 @@ void object_free(Object *object)
     if (!object)
         return;
     ObjectSlot slots[] = {object->cfi,     object->frame_dwarf, object->unwind_entries,
-                          object->symbols, object->plt,         object->source};
+                          object->symbols, object->plt,         object->debug_info};
     for (size_t i = 0; i < G_N_ELEMENTS(slots); i++)
         if (slots[i].state)
             slots[i].destroy(slots[i].state);
