@@ -41,10 +41,15 @@ static bool demangle_rust(const char *name, GString *text)
     return run_demangler(rust_demangle_callback, name, 0, text);
 }
 
-static void remove_abi_tags(GString *text)
+/* Takes out what the programmer did not write. */
+static void simplify_cxx(GString *text)
 {
     for (const char *tag, *end; (tag = strstr(text->str, "[abi:")) && (end = strchr(tag, ']'));)
         g_string_erase(text, tag - text->str, end + 1 - tag);
+    g_string_replace(text, "std::__cxx11::", "std::", 0);
+    const char *string = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+    g_string_replace(text, string, "std::string", 0);
+    g_string_replace(text, "std::string >", "std::string>", 0);
 }
 
 static bool demangle_cxx(const char *name, GString *text)
@@ -53,11 +58,7 @@ static bool demangle_cxx(const char *name, GString *text)
     if (!g_str_has_prefix(name, "_Z") ||
         !run_demangler(cplus_demangle_v3_callback, name, options, text))
         return false;
-    remove_abi_tags(text);
-    g_string_replace(text, "std::__cxx11::", "std::", 0);
-    const char *string = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >";
-    g_string_replace(text, string, "std::string", 0);
-    g_string_replace(text, "std::string >", "std::string>", 0);
+    simplify_cxx(text);
     return true;
 }
 
@@ -72,17 +73,16 @@ static bool demangle_fortran(const char *name, GString *text)
     return true;
 }
 
-/* Where the compiler's or linker's suffix begins. Rust's older scheme has dots of its own, but it
- * ends with a hash. */
-static size_t mangled_length(const char *name)
+const char *demangle_suffix(const char *name)
 {
+    /* Rust's older scheme has dots of its own, but it ends with "17h", 16 digits and "E". */
     enum {
-        HASH = sizeof "17h0123456789abcdef" - 1
+        DIGITS = 16
     };
     const char *hash = g_strrstr(name, "17h");
-    if (hash && strspn(hash + 3, "0123456789abcdef") == HASH - 3 && hash[HASH] == 'E')
-        return hash + HASH - name + strcspn(hash + HASH, ".@");
-    return strcspn(name, ".@");
+    if (hash && strspn(hash + 3, "0123456789abcdef") == DIGITS && hash[3 + DIGITS] == 'E')
+        name = hash;
+    return name + strcspn(name, ".@");
 }
 
 char *demangle(const char *name)
@@ -90,7 +90,7 @@ char *demangle(const char *name)
     /* Go's linker marks the functions that are written in assembly. */
     if (g_str_has_suffix(name, ".abi0"))
         return g_strndup(name, strlen(name) - strlen(".abi0"));
-    size_t length = name[0] == '_' ? mangled_length(name) : 0;
+    size_t length = name[0] == '_' ? demangle_suffix(name) - name : 0;
     if (length == 0 || length > MAX_MANGLED)
         return g_strdup(name);
 
@@ -117,13 +117,17 @@ static const char *skip_brackets(const char *text, char open, char close)
     return text;
 }
 
-bool demangle_matches(const char *name, const char *wanted)
+static bool abbreviates(const char *name, const char *wanted)
 {
     static const char anonymous[] = "(anonymous namespace)::";
     while (*name) {
         if (*name == *wanted) {
             name++;
             wanted++;
+        } else if (*wanted == ' ') {
+            wanted++;
+        } else if (*name == ' ') {
+            name++;
         } else if (g_str_has_prefix(name, anonymous)) {
             name += strlen(anonymous);
         } else if (*name == '<' && name[1] != '<' && strchr(name, '>')) {
@@ -137,4 +141,24 @@ bool demangle_matches(const char *name, const char *wanted)
     /* Only qualifiers may follow the parameters: "f()::{lambda}" and "f().cold" are not f. */
     const char *rest = skip_brackets(name, '(', ')');
     return rest != name && !strpbrk(rest, ":.@(");
+}
+
+bool demangle_matches(const char *name, const char *wanted)
+{
+    if (abbreviates(name, wanted))
+        return true;
+    if (!strchr(wanted, '(') || !strchr(name, '('))
+        return false;
+    /* It may be spelled in full, and begin with a return type. */
+    g_autoptr(GString) text = g_string_new(wanted);
+    simplify_cxx(text);
+    for (const char *at = text->str; *at; at++) {
+        if ((at == text->str || at[-1] == ' ') && abbreviates(name, at))
+            return true;
+        if (*at == '(' || g_str_has_prefix(at, "operator"))
+            break;
+        if (*at == '<')
+            at = skip_brackets(at, '<', '>') - 1;
+    }
+    return false;
 }

@@ -8,6 +8,10 @@
  * that overloads stay apart, and no return type. */
 char *demangle(const char *name);
 
+/* Where such a suffix begins in a linker's name, or else its end. */
+const char *demangle_suffix(const char *name);
+
 /* Whether a user who wrote `wanted` means the function whose demangled name is `name`. Parameters
- * may be left out, and then template arguments too, which names every overload and instance. */
+ * may be left out, and then template arguments too, which names every overload and instance.
+ * The spelling of c++filt matches too. */
 bool demangle_matches(const char *name, const char *wanted);

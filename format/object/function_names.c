@@ -148,7 +148,7 @@ static bool is_symbol_of(const char *symbol, const char *name)
 {
     g_autofree char *plain = demangle(symbol);
     if (g_str_equal(plain, symbol)) /* malloc is an alias of __libc_malloc */
-        return name[0] == '_' && g_str_has_suffix(name, symbol);
+        return name[0] == '_';
     g_autofree char *stem = g_strndup(name, strcspn(name, "<"));
     return strstr(plain, stem);
 }
@@ -160,7 +160,7 @@ static char *symbol_name(FunctionNames *names, Dwarf_Die *declaration, const cha
     Symbol symbol;
     if (!address || !object_function_at(names->object, address, &symbol) || !symbol.name[0])
         return NULL;
-    g_autofree char *whole = g_strndup(symbol.name, strcspn(symbol.name, "."));
+    g_autofree char *whole = g_strndup(symbol.name, demangle_suffix(symbol.name) - symbol.name);
     return is_symbol_of(whole, name) ? g_steal_pointer(&whole) : NULL;
 }
 
@@ -168,7 +168,7 @@ static char *choose_name(FunctionNames *names, Dwarf_Die *function, Dwarf_Die *d
 {
     const char *linkage = linkage_name(function);
     if (linkage && (g_str_has_prefix(linkage, "_Z") || g_str_has_prefix(linkage, "_R")))
-        return g_strdup(linkage);
+        return g_strndup(linkage, demangle_suffix(linkage) - linkage);
     /* glibc's name for a function when it calls it itself. */
     if (linkage && g_str_has_prefix(linkage, "__GI_"))
         linkage += strlen("__GI_");

@@ -1,5 +1,6 @@
 #include "format/object/kallsyms.h"
 
+#include "format/object/kernel_lookup.h"
 #include "format/object/spans.h"
 
 #include <stdio.h>
@@ -16,7 +17,9 @@ enum {
 
 struct Kallsyms {
     char *path;
+    KernelLookup *lookup; /* replaces the file */
     FILE *file;
+    bool opened;
     bool finished;
     bool in_order; /* modules and BPF programs follow the kernel's own symbols, unsorted */
     size_t hidden;
@@ -40,6 +43,7 @@ void kallsyms_free(Kallsyms *kallsyms)
 {
     if (!kallsyms)
         return;
+    g_clear_pointer(&kallsyms->lookup, kernel_lookup_free);
     g_clear_pointer(&kallsyms->file, fclose);
     g_array_unref(kallsyms->spans);
     g_ptr_array_unref(kallsyms->names);
@@ -77,8 +81,6 @@ static void add_line(Kallsyms *kallsyms, char *line)
 
 static void read_past(Kallsyms *kallsyms, uint64_t address)
 {
-    if (!kallsyms->file && !kallsyms->finished)
-        kallsyms->file = fopen(kallsyms->path, "re");
     char line[1024];
     /* On aarch64, modules lie below the kernel. */
     while (!kallsyms->finished && (!kallsyms->in_order || last_address(kallsyms) <= address ||
@@ -93,7 +95,7 @@ static void read_past(Kallsyms *kallsyms, uint64_t address)
     }
 }
 
-bool kallsyms_function_at(Kallsyms *kallsyms, uint64_t address, Symbol *function)
+static bool listed_function_at(Kallsyms *kallsyms, uint64_t address, Symbol *function)
 {
     read_past(kallsyms, address);
     const GArray *spans = kallsyms->spans;
@@ -105,5 +107,20 @@ bool kallsyms_function_at(Kallsyms *kallsyms, uint64_t address, Symbol *function
     *function = (Symbol){.address = span->start,
                          .size = MIN(size, span->size),
                          .name = kallsyms->names->pdata[span->item]};
+    return true;
+}
+
+bool kallsyms_function_at(Kallsyms *kallsyms, uint64_t address, Symbol *function)
+{
+    if (!kallsyms->opened) {
+        kallsyms->lookup = g_str_equal(kallsyms->path, KALLSYMS_PATH) ? kernel_lookup_new() : NULL;
+        kallsyms->file = kallsyms->lookup ? NULL : fopen(kallsyms->path, "re");
+        kallsyms->opened = true;
+    }
+    if (!kallsyms->lookup)
+        return listed_function_at(kallsyms, address, function);
+    if (!kernel_lookup_function_at(kallsyms->lookup, address, function))
+        return false;
+    function->name = g_string_chunk_insert_const(kallsyms->strings, function->name);
     return true;
 }

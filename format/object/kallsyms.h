@@ -1,7 +1,8 @@
 /* The running kernel's functions, from /proc/kallsyms.
  *
- * The kernel takes tens of milliseconds to print that file. It is in order of address, so it is
- * read only as far as the addresses that are asked for. */
+ * The kernel takes tens of milliseconds to print that file. Root can ask it for single addresses
+ * instead. For other users the file, which is in order of address, is read only as far as the
+ * addresses that are asked for. */
 #pragma once
 
 #include "format/object/symbols.h"

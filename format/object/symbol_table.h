@@ -8,6 +8,7 @@ typedef struct {
     char *name;
     uint8_t type, binding; /* STT_ and STB_ */
     bool obsolete;         /* a version that is kept only for old programs */
+    bool renamed;
 } SymbolInfo;
 
 typedef struct {
@@ -17,7 +18,6 @@ typedef struct {
     GArray *code_sections; /* spans */
     uint64_t *reach;       /* the highest end among the functions up to each index */
     GPtrArray *strings;
-    bool complete;
 } SymbolTable;
 
 SymbolTable *object_symbol_table(Object *object);

@@ -23,14 +23,44 @@ static const Span *best_alias(SymbolTable *table, const GArray *spans, size_t la
     return best;
 }
 
+static const Span *function_spelled(SymbolTable *table, const char *name, size_t length)
+{
+    for (size_t i = 0; i < table->functions->len; i++) {
+        const Span *span = spans_at(table->functions, i);
+        const char *own = g_array_index(table->infos, SymbolInfo, span->item).name;
+        if (strncmp(own, name, length) == 0 && own[length] == '\0')
+            return span;
+    }
+    return NULL;
+}
+
+/* A C library's function is known by an alias, but the parts split off it are not. This renames
+ * __libc_malloc.cold to malloc.cold, so that it is summed under malloc. */
+static void rename_part(SymbolTable *table, const Span *part)
+{
+    SymbolInfo *info = &g_array_index(table->infos, SymbolInfo, part->item);
+    const char *suffix = strchr(info->name, '.');
+    if (info->renamed || !suffix || info->name[0] != '_' || strchr("ZR", info->name[1]))
+        return;
+    info->renamed = true;
+    const Span *whole = function_spelled(table, info->name, suffix - info->name);
+    if (!whole)
+        return;
+    size_t last = spans_upto(table->functions, whole->start) - 1;
+    const Span *alias = best_alias(table, table->functions, last, whole->size);
+    info->name = g_strconcat(symbol_table_info(table, alias)->name, suffix, NULL);
+    g_ptr_array_add(table->strings, info->name);
+}
+
 /* The innermost one, where functions nest. */
 static bool sized_function_at(SymbolTable *table, uint64_t address, Symbol *function)
 {
     for (size_t i = spans_upto(table->functions, address); i-- > 0 && table->reach[i] > address;) {
         const Span *span = spans_at(table->functions, i);
         if (span_end(span) > address) {
-            uint64_t size = address - span->start + 1;
-            *function = symbol_of(table, best_alias(table, table->functions, i, size));
+            span = best_alias(table, table->functions, i, address - span->start + 1);
+            rename_part(table, span);
+            *function = symbol_of(table, span);
             return true;
         }
     }
