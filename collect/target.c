@@ -15,7 +15,7 @@ struct Target {
     pid_t pid;
     int signals, process_fd;
     int64_t deadline;
-    bool started, running, held, exited, interrupted;
+    bool started, running, held, traced, exited, interrupted;
     int status;
     struct rusage usage;
 
@@ -169,6 +169,42 @@ void target_release(Target *target)
     begin(target);
 }
 
+static pid_t reap(Target *target, pid_t which, int *status, int flags)
+{
+    struct rusage usage;
+    pid_t pid = wait4(which, status, flags, &usage);
+    if (pid == target->pid && target->running && !WIFSTOPPED(*status)) {
+        target->status = WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
+        target->usage = usage;
+        target->running = false;
+        target->exited = true;
+    }
+    return pid;
+}
+
+void target_set_traced(Target *target, bool traced)
+{
+    target->traced = traced;
+    /* The command's SIGCHLD may have gone by unheeded. */
+    if (!traced && target->running)
+        kill(getpid(), SIGCHLD);
+}
+
+pid_t target_reap(Target *target, int *status)
+{
+    return reap(target, -1, status, WNOHANG | __WALL);
+}
+
+void target_abandon(Target *target)
+{
+    int status;
+    if (target->running)
+        kill(target->pid, SIGKILL);
+    while (target->running && reap(target, target->pid, &status, 0) > 0)
+        continue;
+    target->started = false;
+}
+
 static void handle_signal(Target *target, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
@@ -183,10 +219,8 @@ static void handle_signal(Target *target, const struct signalfd_siginfo *info)
             info->ssi_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
         if (!from_terminal && (pid_t)info->ssi_pid != target->pid)
             kill(target->pid, number);
-    } else if (wait4(target->pid, &status, WNOHANG, &target->usage) > 0 && !WIFSTOPPED(status)) {
-        target->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-        target->running = false;
-        target->exited = true;
+    } else if (!target->traced) {
+        reap(target, target->pid, &status, WNOHANG);
     }
 }
 

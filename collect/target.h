@@ -39,6 +39,14 @@ void target_release(Target *target);
  * Returns false once the recording should end. */
 bool target_wait(Target *target, int64_t timeout);
 
+/* For a mode that traces the target. Meanwhile target_wait only wakes when a tracee changes state,
+ * and target_reap, a waitpid for any thread that does not block, is the way to learn of it. */
+void target_set_traced(Target *target, bool traced);
+pid_t target_reap(Target *target, int *status);
+
+/* Kills a command that has done nothing yet, and counts the target as never started. */
+void target_abandon(Target *target);
+
 /* Waits for a command that has outlived the recording. */
 void target_join(Target *target);
 
