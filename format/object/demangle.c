@@ -120,7 +120,7 @@ static const char *skip_brackets(const char *text, char open, char close)
 static bool abbreviates(const char *name, const char *wanted)
 {
     static const char anonymous[] = "(anonymous namespace)::";
-    while (*name) {
+    for (const char *start = name; *name;) {
         if (*name == *wanted) {
             name++;
             wanted++;
@@ -130,7 +130,7 @@ static bool abbreviates(const char *name, const char *wanted)
             name++;
         } else if (g_str_has_prefix(name, anonymous)) {
             name += strlen(anonymous);
-        } else if (*name == '<' && name[1] != '<' && strchr(name, '>')) {
+        } else if (*name == '<' && name > start && name[1] != '<' && strchr(name, '>')) {
             name = skip_brackets(name, '<', '>');
         } else {
             break;

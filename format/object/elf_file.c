@@ -14,8 +14,8 @@
 enum {
     /* A file this small is copied, which is as quick as mapping it and outlasts a rewrite. */
     COPY_LIMIT = 256 << 10,
-    /* The start of a file: its segments' sizes and its build id. */
-    HEAD_SIZE = 1024,
+    /* The two ends of a file hold its build id and the sizes of its segments and sections. */
+    END_SIZE = 1024,
     /* Deflate cannot pack more tightly, and no real debug section does under zstd. */
     MAX_COMPRESSION = 1032,
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older C libraries lack */
@@ -52,21 +52,24 @@ static bool load(ElfFile *file, int fd, size_t size)
     return true;
 }
 
-static uint64_t digest_head(const ElfFile *file)
+static uint64_t digest_ends(const ElfFile *file)
 {
-    return XXH3_64bits(file->bytes.data, MIN(file->bytes.size, HEAD_SIZE));
+    if (!file->mapped)
+        return 0;
+    const uint8_t *start = file->bytes.data, *end = start + file->bytes.size;
+    return XXH3_64bits(start, END_SIZE) ^ XXH3_64bits(end - END_SIZE, END_SIZE);
 }
 
 static bool parse(ElfFile *file, GError **error)
 {
     elf_version(EV_CURRENT);
-    file->head_digest = digest_head(file);
+    file->ends_digest = digest_ends(file);
     file->elf = elf_memory((char *)file->bytes.data, file->bytes.size);
     if (!gelf_getehdr(file->elf, &file->header) || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return error_fail(error, "%s is not a little-endian ELF file", file->path);
     const void *id;
     ssize_t length = dwelf_elf_gnu_build_id(file->elf, &id);
-    if (length > 1 && length <= HEAD_SIZE)
+    if (length > 1 && length <= END_SIZE)
         file->build_id = bytes_to_hex((Bytes){id, length});
     return true;
 }
@@ -132,7 +135,7 @@ void elf_file_free(ElfFile *file)
 
 bool elf_file_was_rewritten(const ElfFile *file)
 {
-    return file->mapped && digest_head(file) != file->head_digest;
+    return digest_ends(file) != file->ends_digest;
 }
 
 Bytes elf_file_range(const ElfFile *file, uint64_t offset, uint64_t size)

@@ -20,7 +20,7 @@ typedef struct {
     char *build_id;   /* in hex, or NULL */
     int64_t modified; /* nanoseconds since 1970 */
     bool mapped;
-    uint64_t head_digest;
+    uint64_t ends_digest;
     GPtrArray *buffers;
 } ElfFile;
 

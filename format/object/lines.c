@@ -87,21 +87,24 @@ static Claim claim(Search *search, Dwarf_Die *die, Scope *parent)
     return result;
 }
 
-static void find_calls(Search *search, Dwarf_Die *die, Scope *scope, int depth)
+/* Hands out the `count` addresses that `scope` has, and returns how many it keeps. */
+static size_t find_calls(Search *search, Dwarf_Die *die, Scope *scope, size_t count, int depth)
 {
     Dwarf_Die child;
     for (int end = depth >= MAX_DEPTH || dwarf_child(die, &child); !end;
-         end = dwarf_siblingof(&child, &child)) {
+         end = count == 0 || dwarf_siblingof(&child, &child)) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_inlined_subroutine) {
-            Scope *call = claim(search, &child, scope).scope;
-            if (call)
-                find_calls(search, &child, call, depth + 1);
+            Claim call = claim(search, &child, scope);
+            if (call.scope)
+                find_calls(search, &child, call.scope, call.count, depth + 1);
+            count -= call.count;
         } else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
                    tag == DW_TAG_catch_block) {
-            find_calls(search, &child, scope, depth + 1);
+            count = find_calls(search, &child, scope, count, depth + 1);
         }
     }
+    return count;
 }
 
 /* Functions inside types and other functions are rare, so only a `thorough` search looks there. */
@@ -116,7 +119,7 @@ static void find_functions(Search *search, Dwarf_Die *die, Scope *unit, bool tho
             if (function.entry)
                 function_names_add_copy(search->names, &child, function.entry);
             if (function.scope)
-                find_calls(search, &child, function.scope, 1);
+                find_calls(search, &child, function.scope, function.count, 1);
             search->unplaced -= function.count;
         }
         if (thorough || tag == DW_TAG_namespace || tag == DW_TAG_module)
