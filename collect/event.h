@@ -26,6 +26,12 @@ GPtrArray *event_list_new(void);
 /* Appends the events of an -e argument. */
 bool event_list_parse(GPtrArray *events, const char *text, GError **error);
 
+/* Whether an event watches a symbol, so that it cannot be opened until the program is loaded. */
+bool event_list_needs_program(const GPtrArray *events);
+
+/* Finds each watched symbol in the files that process `pid` has mapped now. */
+bool event_list_locate(GPtrArray *events, pid_t pid, GError **error);
+
 /* Whether this user may count and sample in kernel mode. */
 bool event_kernel_is_visible(void);
 
@@ -35,6 +41,9 @@ bool event_kernel_is_visible(void);
  * kernel's answer in errno. */
 int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int cpu, int group,
                GError **error);
+
+/* The CPUs on which to open the event to count the whole machine, as an array of int. */
+GArray *event_cpus(const Event *event);
 
 /* Whether the event can be counted here, by this user. */
 bool event_try(const Event *event, GError **error);

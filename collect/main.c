@@ -1,3 +1,4 @@
+#include "collect/event.h"
 #include "collect/session.h"
 
 #include <locale.h>
@@ -30,6 +31,11 @@ int main(int argc G_GNUC_UNUSED, char **argv)
         return fail(error);
     if (options.version) {
         puts("rec (recana) " RECANA_VERSION);
+        return 0;
+    }
+    if (options.list_events) {
+        g_autofree char *catalogue = event_catalogue();
+        fputs(catalogue, stdout);
         return 0;
     }
 

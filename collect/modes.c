@@ -2,7 +2,7 @@
 
 static const Mode MODES[] = {
     {"sample", NULL, ""},
-    {"count", NULL, " --counters"},
+    {"count", count_run, " --counters"},
     {"probe", NULL, " --probes"},
     {"exact", NULL, " --mix"},
 };

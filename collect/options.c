@@ -43,6 +43,22 @@ static bool check(const Options *options, GError **error)
     return true;
 }
 
+static bool choose_summed_events(Options *options, GError **error)
+{
+    options->count |= options->bpf_counters;
+    for (guint i = 0; i < options->events->len; i++) {
+        Event *event = options->events->pdata[i];
+        const Event *before = event->follows_leader ? options->events->pdata[i - 1] : NULL;
+        event->bpf |= options->bpf_counters;
+        if (before && (event->bpf || before->bpf))
+            return error_usage(error, "BPF sums each event on its own, so %s cannot be in a group",
+                               (event->bpf ? event : before)->name);
+        if (event->bpf && (options->probes || options->exact))
+            return error_usage(error, "--probe and --exact cannot use counts that BPF sums");
+    }
+    return true;
+}
+
 bool options_parse(Options *options, char **argv, GError **error)
 {
     *options =
@@ -70,7 +86,7 @@ bool options_parse(Options *options, char **argv, GError **error)
         ENTRY("interval", 'I', INT, &options->interval_ms, "MS",
               "With --count: print the counts this often"),
         ENTRY("bpf-counters", 0, NONE, &options->bpf_counters, NULL,
-              "Sum the counts in the kernel, with BPF"),
+              "Like --count, but a BPF program sums the counts"),
         ENTRY("probe", 0, FILENAME_ARRAY, &options->probes, "FUNC[@OBJECT]",
               "Read the counters at each entry and return"),
         ENTRY("exact", 0, NONE, &options->exact, NULL, "Count every instruction, under Valgrind"),
@@ -95,7 +111,7 @@ bool options_parse(Options *options, char **argv, GError **error)
         if (!event_list_parse(options->events, *text, error))
             return false;
     }
-    return check(options, error);
+    return choose_summed_events(options, error) && check(options, error);
 }
 
 void options_clear(Options *options)

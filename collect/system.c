@@ -9,19 +9,24 @@ int64_t system_clock(clockid_t clock)
     return clock_gettime(clock, &time) == 0 ? time.tv_sec * NS_PER_SECOND + time.tv_nsec : -1;
 }
 
-GArray *system_cpus(void)
+GArray *system_parse_cpus(const char *list)
 {
     GArray *cpus = g_array_new(false, false, sizeof(int));
-    g_autofree char *online = system_read("/sys/devices/system/cpu/online");
-    if (!online)
-        online = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    for (char *next = online; g_ascii_isdigit(*next); next += *next == ',') {
+    for (char *next = (char *)list; g_ascii_isdigit(*next); next += *next == ',') {
         int cpu = (int)strtol(next, &next, 10);
         int last = *next == '-' ? (int)strtol(next + 1, &next, 10) : cpu;
         for (; cpu <= last; cpu++)
             g_array_append_val(cpus, cpu);
     }
     return cpus;
+}
+
+GArray *system_cpus(void)
+{
+    g_autofree char *online = system_read("/sys/devices/system/cpu/online");
+    if (!online)
+        online = g_strdup_printf("0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    return system_parse_cpus(online);
 }
 
 GArray *system_numbered_entries(const char *format, ...)

@@ -24,6 +24,9 @@ static inline int64_t system_now(void)
     return system_clock(CLOCK_MONOTONIC);
 }
 
+/* The CPUs of a list such as "0-3,8", as an array of int. */
+GArray *system_parse_cpus(const char *list);
+
 /* The online CPUs, as an array of int. */
 GArray *system_cpus(void);
 

@@ -1,5 +1,7 @@
 #include "collect/tracefs.h"
 
+#include "collect/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/mount.h>
@@ -44,10 +46,7 @@ int tracefs_open(GError **error)
 
 char *tracefs_read(int tracefs, const char *path)
 {
-    g_autofree char *full = g_strdup_printf("/proc/self/fd/%d/%s", tracefs, path);
-    char *text = NULL;
-    g_file_get_contents(full, &text, NULL, NULL);
-    return text;
+    return system_read("/proc/self/fd/%d/%s", tracefs, path);
 }
 
 bool tracefs_event_id(int tracefs, const char *group, const char *name, uint64_t *id)

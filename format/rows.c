@@ -91,7 +91,7 @@ static const Column mark_columns[] = {
 #define ROW CounterRow
 static const Column counter_columns[] = {
     ID(event, TABLE_EVENT), OPTIONAL_ID(thread, TABLE_THREAD), VALUE(repeat), VALUE(time),
-    VALUE(value), VALUE(enabled), VALUE(running), VALUE(source),
+    VALUE(value), VALUE(enabled), VALUE(running), VALUE(source), FLAG(user_only),
 };
 #undef ROW
 

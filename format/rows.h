@@ -157,6 +157,7 @@ typedef struct {
     int64_t time;
     uint64_t value, enabled, running;
     const char *source;
+    bool user_only;
 } CounterRow;
 
 typedef struct {

@@ -112,7 +112,8 @@ CREATE TABLE counter (      -- what an event counted, unscaled
     value INTEGER NOT NULL,
     enabled INTEGER NOT NULL,
     running INTEGER NOT NULL,
-    source TEXT NOT NULL        -- perf or bpf
+    source TEXT NOT NULL,       -- perf or bpf
+    user_only INTEGER NOT NULL  -- kernel mode was left out, for lack of permission
 );
 
 CREATE TABLE probe (        -- what an event counted inside a probed function, in all threads

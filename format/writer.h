@@ -19,6 +19,15 @@ Id writer_add(Writer *writer, TableId table, const void *row);
 /* Replaces a row that was added earlier. */
 void writer_replace(Writer *writer, TableId table, Id id, const void *row);
 
+/* Adds the row and sets `*id` if that is 0, and otherwise replaces it. */
+static inline void writer_put(Writer *writer, TableId table, Id *id, const void *row)
+{
+    if (*id)
+        writer_replace(writer, table, *id, row);
+    else
+        *id = writer_add(writer, table, row);
+}
+
 /* Starts committing the rows so far, all or none. Fails once an earlier commit has failed; the file
  * then keeps what it had, and later rows are dropped. */
 bool writer_commit(Writer *writer, GError **error);

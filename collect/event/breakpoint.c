@@ -15,15 +15,17 @@ static uint32_t parse_access(const char *text)
     return g_str_equal(text, "x") ? HW_BREAKPOINT_X : HW_BREAKPOINT_EMPTY;
 }
 
-/* The most of `size` bytes that one breakpoint can watch: it must be aligned to its length. */
-static uint64_t fitting_length(const struct perf_event_attr *attr, uint64_t size)
+void breakpoint_place(Event *event, uint64_t address, uint64_t size)
 {
-    uint64_t length = HW_BREAKPOINT_LEN_8;
-    if (attr->bp_type == HW_BREAKPOINT_X)
-        return sizeof(long); /* what x86-64 demands; aarch64 takes any length to mean 4 */
-    while (length > MAX(size, 1) || attr->bp_addr % length)
-        length /= 2;
-    return length;
+    struct perf_event_attr *attr = &event->attr;
+    attr->bp_addr = address;
+    if (attr->bp_len)
+        return;
+    /* For code x86-64 demands 8, and aarch64 takes any length to mean 4. Data must be aligned. */
+    attr->bp_len = HW_BREAKPOINT_LEN_8;
+    while (attr->bp_type != HW_BREAKPOINT_X &&
+           (attr->bp_len > MAX(size, 1) || address % attr->bp_len))
+        attr->bp_len /= 2;
 }
 
 Lookup breakpoint_lookup(Event *event, const char *name, GError **error)
@@ -52,11 +54,10 @@ Lookup breakpoint_lookup(Event *event, const char *name, GError **error)
                            "event %s: a breakpoint is mem:SYMBOL or mem:ADDRESS, then "
                            "perhaps /LENGTH, then :r, :w, :rw or :x",
                            name);
-    attr->bp_addr = address;
     attr->bp_len = length;
     if (!g_ascii_isdigit(*place))
         event->watched_symbol = g_steal_pointer(&place);
-    else if (!length)
-        attr->bp_len = fitting_length(attr, HW_BREAKPOINT_LEN_4);
+    else
+        breakpoint_place(event, address, HW_BREAKPOINT_LEN_4);
     return LOOKUP_FOUND;
 }

@@ -1,5 +1,6 @@
 /* perf_event_open, and what its refusals mean. */
 #include "collect/event.h"
+#include "collect/system.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
@@ -38,8 +39,7 @@ bool event_kernel_is_visible(void)
 
 static int paranoid_level(void)
 {
-    g_autofree char *text = NULL;
-    g_file_get_contents("/proc/sys/kernel/perf_event_paranoid", &text, NULL, NULL);
+    g_autofree char *text = system_read("/proc/sys/kernel/perf_event_paranoid");
     return text ? (int)g_ascii_strtoll(text, NULL, 10) : 2;
 }
 
@@ -126,9 +126,10 @@ static char *explain(const Request *request, int code)
         return g_strdup(explain_invalid(request));
     case EMFILE:
         getrlimit(RLIMIT_NOFILE, &files);
-        return g_strdup_printf("the limit of %ju open files is reached; raise it with `ulimit -n`, "
-                               "or ask for fewer events",
-                               (uintmax_t)files.rlim_cur);
+        return g_strdup_printf(
+            "the limit of %ju open files is reached; raise it with `ulimit -Hn`, "
+            "or ask for fewer events",
+            (uintmax_t)files.rlim_cur);
     case ENOSPC:
         return g_strdup("no breakpoint slot is free; most processors have four, which mem: events, "
                         "an ordinary user's probes and debuggers share");
@@ -159,6 +160,11 @@ int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int 
         errno = code;
     }
     return fd;
+}
+
+GArray *event_cpus(const Event *event)
+{
+    return event->cpus ? system_parse_cpus(event->cpus) : system_cpus();
 }
 
 bool event_try(const Event *event, GError **error)

@@ -1,5 +1,6 @@
 /* The PMUs that the kernel describes in sysfs: PMU/EVENT/ and PMU/FIELD=VALUE,.../. */
 #include "collect/event/sources.h"
+#include "collect/system.h"
 #include "format/nearest.h"
 
 #include <glob.h>
@@ -9,9 +10,8 @@
 
 static char *pmu_read(const char *pmu, const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(DEVICES, pmu, folder, name, NULL);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? g_strchomp(text) : NULL;
+    char *text = system_read(DEVICES "/%s/%s/%s", pmu, folder, name);
+    return text ? g_strchomp(text) : NULL;
 }
 
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)

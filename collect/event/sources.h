@@ -39,6 +39,9 @@ bool pmu_apply_term(Event *event, const char *pmu, const char *term, GError **er
 /* Makes `event` count this, with the role and the period that suit it. Returns LOOKUP_FOUND. */
 Lookup event_select(Event *event, uint32_t type, uint64_t config);
 
+/* Aims a breakpoint. Unless its length was given, it watches as much of `size` bytes as it can. */
+void breakpoint_place(Event *event, uint64_t address, uint64_t size);
+
 /* Reads a whole decimal or 0x number. */
 bool event_parse_number(const char *text, uint64_t *number);
 

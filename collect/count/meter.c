@@ -1,0 +1,171 @@
+#include "collect/count/meter.h"
+
+#include "collect/count/shares.h"
+#include "collect/count/sums.h"
+
+/* The events that are counted in one way. */
+typedef struct {
+    GPtrArray *events;
+    guint *places; /* of each among all the events */
+    Reading *totals;
+} Way;
+
+struct Meter {
+    Session *session;
+    CounterRow *rows; /* the totals */
+    Id *row_ids;
+    guint count;
+    GArray *tasks;
+    Way plain, summed;
+    Roster *roster;
+    Counters *counters;
+    Shares *shares;
+    Sums *sums;
+};
+
+Id meter_add_events(Session *session, const GPtrArray *events)
+{
+    Id last = 0;
+    for (guint i = 0; i < events->len; i++) {
+        const Event *event = events->pdata[i];
+        last = writer_add(session->writer, TABLE_EVENT,
+                          &(EventRow){.name = event->name, .role = event->role, .scale = 1});
+    }
+    return last + 1 - events->len;
+}
+
+static void way_init(Way *way, const GPtrArray *events, bool bpf)
+{
+    *way = (Way){g_ptr_array_new(), g_new(guint, events->len), g_new0(Reading, events->len)};
+    for (guint i = 0; i < events->len; i++)
+        if (((Event *)events->pdata[i])->bpf == bpf) {
+            way->places[way->events->len] = i;
+            g_ptr_array_add(way->events, events->pdata[i]);
+        }
+}
+
+static void way_clear(Way *way)
+{
+    g_ptr_array_unref(way->events);
+    g_free(way->places);
+    g_free(way->totals);
+}
+
+static CounterRow row_with(CounterRow row, Id thread, const Reading *reading)
+{
+    row.thread = thread;
+    row.value = reading->value;
+    row.enabled = reading->enabled;
+    row.running = reading->running;
+    return row;
+}
+
+static void write_share(Meter *meter, const Member *member, guint place, const Reading *reading)
+{
+    CounterRow row = row_with(meter->rows[place], member->id, reading);
+    writer_add(meter->session->writer, TABLE_COUNTER, &row);
+}
+
+static void write_plain_share(const Member *member, guint event, const Reading *reading, void *data)
+{
+    Meter *meter = data;
+    write_share(meter, member, meter->plain.places[event], reading);
+}
+
+static void write_summed_shares(const Counted *thread, const Reading *readings, void *data)
+{
+    Meter *meter = data;
+    const Member *member = roster_enter(meter->roster, thread);
+    for (guint i = 0; i < meter->summed.events->len; i++)
+        write_share(meter, member, meter->summed.places[i], &readings[i]);
+}
+
+static bool open_plain(Meter *meter, pid_t pid, GError **error)
+{
+    meter->counters = counters_new(meter->plain.events, meter->tasks, error);
+    if (!meter->counters)
+        return false;
+    for (guint i = 0; i < meter->plain.events->len; i++) {
+        const Event *event = meter->plain.events->pdata[i];
+        meter->rows[meter->plain.places[i]].user_only =
+            meter->counters->user_only && !event->levels_given && event->role != ROLE_CLOCK;
+    }
+    if (pid == -1)
+        return true;
+    g_autoptr(GError) obstacle = NULL;
+    meter->shares =
+        shares_new(meter->counters, meter->roster, pid, write_plain_share, meter, &obstacle);
+    if (obstacle && meter->rows->repeat == 0)
+        g_string_append_printf(meter->session->notes, "rec: no counts per thread: %s\n",
+                               obstacle->message);
+    return true;
+}
+
+Meter *meter_new(Session *session, const GPtrArray *events, Id first_event, uint32_t repeat,
+                 bool held, GError **error)
+{
+    g_autoptr(Meter) meter = g_new(Meter, 1);
+    *meter = (Meter){.session = session,
+                     .rows = g_new(CounterRow, events->len),
+                     .row_ids = g_new0(Id, events->len),
+                     .count = events->len,
+                     .tasks = target_tasks(session->target),
+                     .roster = roster_new(session)};
+    way_init(&meter->plain, events, false);
+    way_init(&meter->summed, events, true);
+    for (guint i = 0; i < events->len; i++)
+        meter->rows[i] = (CounterRow){.event = first_event + i,
+                                      .repeat = repeat,
+                                      .source = ((Event *)events->pdata[i])->bpf ? "bpf" : "perf"};
+    pid_t pid = session->options->all ? -1 : session->options->pid;
+    if (held)
+        pid = g_array_index(meter->tasks, pid_t, 0) = target_pid(session->target);
+
+    if (meter->plain.events->len && !open_plain(meter, pid, error))
+        return NULL;
+    if (meter->summed.events->len && !(meter->sums = sums_new(meter->summed.events, pid, error)))
+        return NULL;
+    if (meter->counters)
+        counters_start(meter->counters);
+    return g_steal_pointer(&meter);
+}
+
+void meter_free(Meter *meter)
+{
+    g_clear_pointer(&meter->sums, sums_free);
+    g_clear_pointer(&meter->shares, shares_free);
+    g_clear_pointer(&meter->counters, counters_free);
+    roster_free(meter->roster);
+    way_clear(&meter->plain);
+    way_clear(&meter->summed);
+    g_array_unref(meter->tasks);
+    g_free(meter->row_ids);
+    g_free(meter->rows);
+    g_free(meter);
+}
+
+static void take_totals(Meter *meter, const Way *way)
+{
+    for (guint i = 0; i < way->events->len; i++)
+        meter->rows[way->places[i]] = row_with(meter->rows[way->places[i]], 0, &way->totals[i]);
+}
+
+const CounterRow *meter_read(Meter *meter, bool last, GError **error)
+{
+    if (meter->sums && !sums_read(meter->sums, meter->summed.totals, error))
+        return NULL;
+    if (meter->shares && last)
+        shares_finish(meter->shares, meter->plain.totals);
+    else if (meter->counters)
+        counters_read(meter->counters, meter->plain.totals);
+    if (meter->shares && !last)
+        shares_collect(meter->shares);
+    if (meter->sums && last)
+        sums_each_thread(meter->sums, write_summed_shares, meter);
+
+    take_totals(meter, &meter->plain);
+    take_totals(meter, &meter->summed);
+    for (guint i = 0; i < meter->count; i++)
+        writer_put(meter->session->writer, TABLE_COUNTER, &meter->row_ids[i], &meter->rows[i]);
+    return meter->rows;
+}
