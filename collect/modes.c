@@ -4,7 +4,7 @@ static const Mode MODES[] = {
     {"sample", NULL, ""},
     {"count", count_run, " --counters"},
     {"probe", NULL, " --probes"},
-    {"exact", NULL, " --mix"},
+    {"exact", exact_run, " --mix"},
 };
 
 const Mode *mode_choose(const Options *options, GError **error)

@@ -102,6 +102,38 @@ static const Column probe_columns[] = {
 };
 #undef ROW
 
+#define ROW SegmentRow
+static const Column segment_columns[] = {
+    ID(process, TABLE_PROCESS), CHOICE(kind, SEGMENT_ANONYMOUS), VALUE(path), VALUE(base),
+    VALUE(end), VALUE(resident), VALUE(refs),
+};
+#undef ROW
+
+#define ROW CodeRow
+static const Column code_columns[] = {
+    ID(object, TABLE_OBJECT), VALUE(address), VALUE(size), VALUE(name), VALUE(bytes),
+};
+#undef ROW
+
+#define ROW SourceRow
+static const Column source_columns[] = {
+    VALUE(path), FLAG(newer), VALUE(text),
+};
+#undef ROW
+
+#define ROW PlaceRow
+static const Column place_columns[] = {
+    OPTIONAL_ID(caller, TABLE_PLACE), VALUE(function), OPTIONAL_ID(source, TABLE_SOURCE),
+    VALUE(line),
+};
+#undef ROW
+
+#define ROW SpanRow
+static const Column span_columns[] = {
+    ID(object, TABLE_OBJECT), VALUE(address), VALUE(size), ID(place, TABLE_PLACE),
+};
+#undef ROW
+
 static const TableLayout layouts[TABLE_COUNT] = {
     [TABLE_RUN] = LAYOUT(run, RunRow),
     [TABLE_EVENT] = LAYOUT(event, EventRow),
@@ -116,6 +148,11 @@ static const TableLayout layouts[TABLE_COUNT] = {
     [TABLE_MARK] = LAYOUT(mark, MarkRow),
     [TABLE_COUNTER] = LAYOUT(counter, CounterRow),
     [TABLE_PROBE] = LAYOUT(probe, ProbeRow),
+    [TABLE_SEGMENT] = LAYOUT(segment, SegmentRow),
+    [TABLE_CODE] = LAYOUT(code, CodeRow),
+    [TABLE_SOURCE] = LAYOUT(source, SourceRow),
+    [TABLE_PLACE] = LAYOUT(place, PlaceRow),
+    [TABLE_SPAN] = LAYOUT(span, SpanRow),
 };
 // clang-format on
 

@@ -34,6 +34,11 @@ typedef enum {
     TABLE_MARK,
     TABLE_COUNTER,
     TABLE_PROBE,
+    TABLE_SEGMENT,
+    TABLE_CODE,
+    TABLE_SOURCE,
+    TABLE_PLACE,
+    TABLE_SPAN,
     TABLE_COUNT,
 } TableId;
 
@@ -165,6 +170,56 @@ typedef struct {
     Id event;
     uint64_t calls, unreturned, total, min, max;
 } ProbeRow;
+
+/* The events of rec --exact. */
+#define EVENT_INSTRUCTIONS "instructions"
+#define EVENT_TAKEN "taken"
+#define EVENT_LOADS "loads"
+#define EVENT_STORES "stores"
+
+typedef enum {
+    SEGMENT_TEXT,
+    SEGMENT_READ_ONLY,
+    SEGMENT_DATA,
+    SEGMENT_BSS,
+    SEGMENT_HEAP,
+    SEGMENT_STACK,
+    SEGMENT_ANONYMOUS,
+} SegmentKind;
+
+typedef struct {
+    Id process;
+    SegmentKind kind;
+    const char *path;
+    uint64_t base, end;
+    int64_t resident, refs;
+} SegmentRow;
+
+typedef struct {
+    Id object;
+    uint64_t address, size;
+    const char *name;
+    Blob bytes;
+} CodeRow;
+
+typedef struct {
+    const char *path;
+    bool newer;
+    Blob text;
+} SourceRow;
+
+typedef struct {
+    Id caller;
+    const char *function;
+    Id source;
+    uint32_t line;
+} PlaceRow;
+
+typedef struct {
+    Id object;
+    uint64_t address, size;
+    Id place;
+} SpanRow;
 
 static inline bool frame_kind_is_cut(FrameKind kind)
 {

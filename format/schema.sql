@@ -127,3 +127,48 @@ CREATE TABLE probe (        -- what an event counted inside a probed function, i
     min INTEGER NOT NULL,       -- of one call
     max INTEGER NOT NULL
 );
+
+CREATE TABLE segment (      -- a mapping, or the part of one that has a use of its own
+    id INTEGER PRIMARY KEY,
+    process INTEGER NOT NULL REFERENCES process,
+    kind INTEGER NOT NULL,  -- 0 text, 1 read-only data, 2 data, 3 bss, 4 heap, 5 stack, 6 anonymous
+    path TEXT NOT NULL,     -- of the file that it belongs to, or empty
+    base INTEGER NOT NULL,
+    [end] INTEGER NOT NULL,
+    resident INTEGER NOT NULL,  -- the most bytes that were seen in memory, or -1 if unknown
+    refs INTEGER NOT NULL   -- instruction fetches, loads and stores; -1 without --exact
+);
+
+-- The next four tables are what `ana --archive` keeps of the binaries and their sources.
+
+CREATE TABLE code (         -- a function; under --exact, also an instruction that is in no file
+    id INTEGER PRIMARY KEY,
+    object INTEGER NOT NULL REFERENCES object,
+    address INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    bytes BLOB NOT NULL     -- empty for a function that is kept only as the target of a branch
+);
+
+CREATE TABLE source (
+    id INTEGER PRIMARY KEY,
+    path TEXT NOT NULL,     -- as the debug information has it
+    newer INTEGER NOT NULL, -- it was changed after the binary was built
+    text BLOB NOT NULL      -- empty if it was not found
+);
+
+CREATE TABLE place (        -- a line of a function, which may be inlined at another place
+    id INTEGER PRIMARY KEY,
+    caller INTEGER REFERENCES place,
+    function TEXT NOT NULL,
+    source INTEGER REFERENCES source,
+    line INTEGER NOT NULL
+);
+
+CREATE TABLE span (         -- neighbouring instructions that come from one place
+    id INTEGER PRIMARY KEY,
+    object INTEGER NOT NULL REFERENCES object,
+    address INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    place INTEGER NOT NULL REFERENCES place
+);

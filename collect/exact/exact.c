@@ -1,0 +1,117 @@
+/* rec --exact: runs the command under our Valgrind tool, and listens to it. */
+#include "collect/exact/ledger.h"
+#include "collect/modes.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+enum {
+    SIGNAL_DELAY_MS = 20,
+    COMMIT_BYTES = 1 << 18,
+};
+
+static char *find_tool(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *folder = g_path_get_dirname(self ? self : ".");
+    static const char *const places[] = {"libexec", "../libexec/recana"};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        g_autofree char *path = g_build_filename(folder, places[i], "recana-exact", NULL);
+        if (access(path, X_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    (void)error_fail(error, "this rec was built without --exact: install the package valgrind "
+                            "(or valgrind-devel) and build again");
+    return NULL;
+}
+
+/* Valgrind would meet these faults only once it is running in the command's place. */
+static bool check_command(const char *name, GError **error)
+{
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path && strchr(name, '/') && access(name, F_OK) == 0)
+        return error_set(error, RECANA_ERROR_CANNOT_RUN, "cannot run %s: %s", name,
+                         g_strerror(EACCES));
+    if (!path)
+        return error_set(error, RECANA_ERROR_NOT_FOUND, "%s: command not found", name);
+
+    struct stat status;
+    unsigned char ident[EI_NIDENT] = {0};
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    const char *fault = NULL;
+    if (fd < 0 || fstat(fd, &status) != 0 || read(fd, ident, sizeof ident) < 0)
+        fault = "may not be read";
+    else if (status.st_mode & (S_ISUID | S_ISGID))
+        fault = "is setuid or setgid";
+    else if (!memcmp(ident, ELFMAG, SELFMAG) && ident[EI_CLASS] != ELFCLASS64)
+        fault = "is a 32-bit program";
+    return !fault ||
+           error_fail(error, "Valgrind cannot run %s, which %s; record it without --exact", name,
+                      fault);
+}
+
+static bool start(Session *session, const char *tool, int socket, GError **error)
+{
+    g_autofree char *log = g_strdup_printf("--log-fd=%d", socket);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, tool, "--tool=recana", "--command-line-only=yes", "-q", log,
+                            "--trace-children=yes", "--vgdb=no", "--fair-sched=try",
+                            "--max-threads=2000", "--sigill-diagnostics=no", "--", NULL);
+    g_strv_builder_addv(builder, (const char **)session->options->command);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    fcntl(socket, F_SETFD, 0);
+    return target_start(session->target, argv, error);
+}
+
+/* Reads the packets that are waiting, or as many as make a commit. Returns what recv last did. */
+static ssize_t receive(Session *session, Ledger *ledger, int socket, WireMessage *message)
+{
+    size_t limit = writer_backlog(session->writer) + COMMIT_BYTES;
+    ssize_t size;
+    do {
+        size = recv(socket, message, sizeof *message, MSG_DONTWAIT);
+        if (size > 0)
+            ledger_receive(ledger, message, (size_t)size);
+    } while (size > 0 && writer_backlog(session->writer) < limit);
+    return size;
+}
+
+static bool listen_to_tool(Session *session, Ledger *ledger, int socket, GError **error)
+{
+    g_autofree WireMessage *message = g_new0(WireMessage, 1);
+    for (bool running = true;;) {
+        poll(&(struct pollfd){socket, POLLIN, 0}, 1, running ? SIGNAL_DELAY_MS : 0);
+        ssize_t size = receive(session, ledger, socket, message);
+        if (size <= 0 && !running)
+            return true;
+        if (size > 0 && !session_commit(session, error))
+            return false;
+        running = target_wait(session->target, size == 0 ? -1 : 0);
+    }
+}
+
+bool exact_run(Session *session, GError **error)
+{
+    const Options *options = session->options;
+    if (!options->command || options->pid || options->all || options->duration ||
+        options->events->len)
+        return error_usage(error, "--exact runs a command from start to end, and so takes no -p, "
+                                  "-a, -e or --duration");
+    g_autofree char *tool = find_tool(error);
+    if (!tool || !check_command(options->command[0], error))
+        return false;
+
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_fail(error, "cannot make a socket: %s", g_strerror(errno));
+    g_auto(Fd) socket = ends[0];
+    bool started = start(session, tool, ends[1], error);
+    close(ends[1]);
+    g_autoptr(Ledger) ledger = ledger_new(session);
+    return started && listen_to_tool(session, ledger, socket, error) &&
+           ledger_finish(ledger, error);
+}
