@@ -10,6 +10,8 @@ typedef struct {
     ElfFile *shared_file;
     DwarfView *view, *shared_view;
     GHashTable *paths; /* by the address of libdw's string */
+    bool lines_ready;
+    uint8_t *repaired_lines;
 } DebugInfo;
 
 static const char *const sections[] = {
@@ -24,6 +26,7 @@ static void debug_info_free(void *state)
     dwarf_view_free(info->shared_view);
     elf_file_free(info->shared_file);
     g_hash_table_unref(info->paths);
+    g_free(info->repaired_lines);
     g_free(info);
 }
 
@@ -43,12 +46,31 @@ static DebugInfo *debug_info_new(Object *object)
     return info;
 }
 
-Dwarf *object_dwarf(Object *object)
+/* A linker leaves the lines of discarded code at address 0, from where they can reach into a small
+ * program's real code, and libdw would mix the two. This moves them out of the way. */
+static void repair_lines(DebugInfo *info)
+{
+    static const uint8_t set_zero[11] = {0, 1 + sizeof(uint64_t), DW_LNE_set_address};
+    info->lines_ready = true;
+    Bytes lines = dwarf_view_section(info->view, ".debug_line");
+    if (!lines.size || !memmem(lines.data, lines.size, set_zero, sizeof set_zero))
+        return;
+    uint8_t *copy = info->repaired_lines = g_memdup2(lines.data, lines.size);
+    for (uint8_t *at = copy; (at = memmem(at, copy + lines.size - at, set_zero, sizeof set_zero));)
+        at[sizeof set_zero - 1] = 0x7f;
+    dwarf_view_set_section(info->view, ".debug_line", (Bytes){copy, lines.size});
+}
+
+Dwarf *object_dwarf(Object *object, bool want_lines)
 {
     if (!object->debug_info.state)
         object->debug_info = (ObjectSlot){debug_info_new(object), debug_info_free};
     DebugInfo *info = object->debug_info.state;
-    return info->view && !elf_file_was_rewritten(info->file) ? dwarf_view_handle(info->view) : NULL;
+    if (!info->view || elf_file_was_rewritten(info->file))
+        return NULL;
+    if (want_lines && !info->lines_ready)
+        repair_lines(info);
+    return dwarf_view_handle(info->view);
 }
 
 static const char *unit_string(Unit *unit, unsigned name)

@@ -9,8 +9,8 @@ typedef struct {
     bool stale_calls;  /* the lines of the calls in `entries` may be those of a later edit */
 } Unit;
 
-/* NULL if the object has no debug information. */
-Dwarf *object_dwarf(Object *object);
+/* NULL if the object has no debug information. Line tables may be read only after `want_lines`. */
+Dwarf *object_dwarf(Object *object, bool want_lines);
 
 /* Fills in the rest of a unit from its `die`. */
 void unit_load(Unit *unit, Object *object);

@@ -42,6 +42,14 @@ static void outline_init(struct Outline *outline, const ElfFile *file, const cha
     }
 }
 
+static Elf_Scn *section_named(DwarfView *view, const char *name)
+{
+    for (size_t i = FIRST_INDEX; i < MAX_SECTIONS; i++)
+        if (g_str_equal(view->outline.names[i], name))
+            return elf_getscn(view->elf, i);
+    return NULL;
+}
+
 static void point_at(Elf_Data *data, Bytes bytes)
 {
     if (data) {
@@ -60,10 +68,7 @@ DwarfView *dwarf_view_new(ElfFile *file, const char *const *sections)
         /* libdw trusts the last string of a section to end. */
         while (g_str_has_suffix(sections[i], "_str") && bytes.size && bytes.data[bytes.size - 1])
             bytes.size--;
-        /* Which of the two libdw asks for depends on its version. */
-        Elf_Scn *scn = elf_getscn(view->elf, FIRST_INDEX + i);
-        point_at(elf_getdata(scn, NULL), bytes);
-        point_at(elf_rawdata(scn, NULL), bytes);
+        dwarf_view_set_section(view, sections[i], bytes);
     }
     view->dwarf = dwarf_begin_elf(view->elf, DWARF_C_READ, NULL);
     if (!view->dwarf)
@@ -85,8 +90,15 @@ Dwarf *dwarf_view_handle(DwarfView *view)
     return view->dwarf;
 }
 
-Bytes dwarf_view_section(DwarfView *view, size_t index)
+Bytes dwarf_view_section(DwarfView *view, const char *name)
 {
-    Elf_Data *data = elf_getdata(elf_getscn(view->elf, FIRST_INDEX + index), NULL);
+    Elf_Data *data = elf_getdata(section_named(view, name), NULL);
     return data ? (Bytes){data->d_buf, data->d_size} : (Bytes){0};
+}
+
+void dwarf_view_set_section(DwarfView *view, const char *name, Bytes bytes)
+{
+    /* Which of the two libdw asks for depends on its version. */
+    point_at(elf_getdata(section_named(view, name), NULL), bytes);
+    point_at(elf_rawdata(section_named(view, name), NULL), bytes);
 }

@@ -16,5 +16,6 @@ void dwarf_view_free(DwarfView *view);
 
 Dwarf *dwarf_view_handle(DwarfView *view);
 
-/* The contents of the section at `index` in the list that the view was made with. */
-Bytes dwarf_view_section(DwarfView *view, size_t index);
+/* These take one of the names that the view was made with. `bytes` must outlive the view. */
+Bytes dwarf_view_section(DwarfView *view, const char *name);
+void dwarf_view_set_section(DwarfView *view, const char *name, Bytes bytes);

@@ -18,6 +18,8 @@ enum {
     END_SIZE = 1024,
     /* Deflate cannot pack more tightly, and no real debug section does under zstd. */
     MAX_COMPRESSION = 1032,
+    /* Zeros after a buffer, because libdw trusts a string at its end to be terminated. */
+    PADDING = 8,
     COMPRESSED_BY_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older C libraries lack */
 };
 
@@ -37,7 +39,7 @@ static void replace_lost_page(int number, siginfo_t *info, void *context G_GNUC_
 static bool load(ElfFile *file, int fd, size_t size)
 {
     if (size <= COPY_LIMIT) {
-        uint8_t *copy = g_malloc(size);
+        uint8_t *copy = g_malloc0(size + PADDING);
         ssize_t length = pread(fd, copy, size, 0);
         file->bytes = (Bytes){copy, MAX(length, 0)};
         return length >= 0;
@@ -183,7 +185,8 @@ static bool decompress_zlib(Bytes packed, void *out, size_t size)
 static Bytes decompress(ElfFile *file, Bytes raw, size_t skip, uint32_t method, uint64_t size)
 {
     Bytes packed = {raw.data + skip, raw.size - skip};
-    g_autofree uint8_t *out = size / MAX_COMPRESSION <= packed.size ? g_try_malloc(size) : NULL;
+    g_autofree uint8_t *out =
+        size / MAX_COMPRESSION <= packed.size ? g_try_malloc0(size + PADDING) : NULL;
     if (!out || !(method == COMPRESSED_BY_ZSTD
                       ? ZSTD_decompress(out, size, packed.data, packed.size) == size
                       : decompress_zlib(packed, out, size)))

@@ -198,7 +198,7 @@ static size_t list_places(Search *search, size_t index, bool want_lines, SourceP
 void object_locate(Object *object, const uint64_t *addresses, size_t count, bool want_lines,
                    SourceVisitor *visit, void *data)
 {
-    Dwarf *dwarf = count ? object_dwarf(object) : NULL;
+    Dwarf *dwarf = count ? object_dwarf(object, want_lines) : NULL;
     if (!dwarf)
         return;
     g_autofree Scope **innermost = g_new0(Scope *, count);

@@ -132,7 +132,8 @@ static const GArray *unwind_entries(Object *object)
     Bytes eh_frame = find_eh_frame(object, &address);
     add_section(spans, object, eh_frame, address, true);
     if (object_frame_dwarf(object))
-        add_section(spans, object, dwarf_view_section(object->frame_dwarf.state, 0), 0, false);
+        add_section(spans, object, dwarf_view_section(object->frame_dwarf.state, ".debug_frame"), 0,
+                    false);
     if (elf_file_was_rewritten(object->file))
         g_array_set_size(spans, 0);
     spans_sort(spans);

@@ -62,6 +62,17 @@ static void every_kind_of_dwarf_is_read(void **state)
     }
 }
 
+static void discarded_code_lends_no_lines(void **state)
+{
+    build(*state,
+          "{ echo 'void unused(void) {'; seq -f 'sink += %g;' 2000; echo '}'; } >unused.h && "
+          "echo '#include \"unused.h\"' >>p.c && "
+          "gcc -O2 -g -pie -fPIE -ffunction-sections -Wl,--gc-sections p.c -o p");
+    g_autoptr(Object) object = inspect_open(*state, "p");
+    assert_contains(outer_places(*state, object), INSPECT_CHAIN);
+    assert_null(strstr(outer_places(*state, object), "unused"));
+}
+
 static void zstd_sections_are_read(void **state)
 {
     if (sandbox_run(*state, "objcopy --help | grep zstd") != 0)
@@ -245,6 +256,7 @@ int main(void)
     g_unsetenv("DEBUGINFOD_URLS");
     const struct CMUnitTest tests[] = {
         sandbox_test(every_kind_of_dwarf_is_read),
+        sandbox_test(discarded_code_lends_no_lines),
         sandbox_test(zstd_sections_are_read),
         sandbox_test(inlined_cxx_is_named_like_its_symbol),
         sandbox_test(a_debug_link_is_checked),
