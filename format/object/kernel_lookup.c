@@ -56,7 +56,7 @@ static bool string_freeze(int string)
 static int program_new(int format, int output)
 {
     enum {
-        LOAD_WIDE = BPF_LD | BPF_DW | BPF_IMM,
+        LOAD_WIDE = BPF_LD | BPF_DW,
         SET = BPF_ALU64 | BPF_MOV
     };
     const struct bpf_insn code[] = {

@@ -150,12 +150,12 @@ static bool is_spelled(const char *linker_name, const char *name)
     return g_str_equal(linker_name, name);
 }
 
-static bool is_mangled_from(const char *linker_name, const char *name)
+static bool is_mangled_from(const char *linker_name, const char *wanted)
 {
     if (linker_name[0] != '_')
         return false;
     g_autofree char *plain = demangle(linker_name);
-    return demangle_matches(plain, name);
+    return demangle_matches(plain, wanted);
 }
 
 static bool find_symbol(SymbolTable *table, bool (*matches)(const char *, const char *),

@@ -1,5 +1,4 @@
 /* Spends its time in one chain of calls, chosen by the first letter of its argument. */
-#define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
