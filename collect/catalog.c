@@ -21,6 +21,7 @@ static void module_free(void *data)
     g_clear_pointer(&module->object, object_free);
     id_table_clear(&module->frames);
     id_table_clear(&module->symbols);
+    g_array_unref(module->unnamed);
     g_free(module->path);
     g_free(module);
 }
@@ -51,7 +52,10 @@ void catalog_free(Catalog *catalog)
 Module *catalog_add_module(Catalog *catalog, ObjectKind kind, const char *path, Object *object)
 {
     Module *module = g_new(Module, 1);
-    *module = (Module){.kind = kind, .path = g_strdup(path), .object = object};
+    *module = (Module){.kind = kind,
+                       .path = g_strdup(path),
+                       .object = object,
+                       .unnamed = g_array_new(false, false, sizeof(Id))};
     g_ptr_array_add(catalog->modules, module);
     return module;
 }
@@ -69,12 +73,15 @@ static Id module_id(Catalog *catalog, Module *module)
 
 static Id symbol_id(Catalog *catalog, Module *module, const Symbol *symbol)
 {
-    Id id = id_table_find(&module->symbols, symbol->address);
+    /* A JIT compiler may put another function where one was. */
+    uint64_t key = symbol->address ^
+                   (module->kind == OBJECT_JIT ? (uint64_t)g_str_hash(symbol->name) << 32 : 0);
+    Id id = id_table_find(&module->symbols, key);
     if (!id) {
         uint64_t address = module->kind == OBJECT_KERNEL ? 0 : symbol->address;
         SymbolRow row = {module->id, address, symbol->size, symbol->name};
         id = writer_add(catalog->writer, TABLE_SYMBOL, &row);
-        id_table_add(&module->symbols, symbol->address, id);
+        id_table_add(&module->symbols, key, id);
     }
     return id;
 }
@@ -95,7 +102,10 @@ static Id add_place(Catalog *catalog, Module *module, FrameKind kind, uint64_t a
     FrameRow stored = frame;
     if (module->kind == OBJECT_KERNEL)
         stored.address = kind == FRAME_RETURN;
-    return add_frame(catalog, &frame, &stored);
+    Id id = add_frame(catalog, &frame, &stored);
+    if (module->kind == OBJECT_KERNEL || module->kind == OBJECT_JIT)
+        g_array_append_val(module->unnamed, id);
+    return id;
 }
 
 Id catalog_frame(Catalog *catalog, Module *module, FrameKind kind, uint64_t address)
@@ -122,13 +132,20 @@ const FrameRow *catalog_frame_row(const Catalog *catalog, Id frame)
     return &g_array_index(catalog->frames, FrameRow, frame);
 }
 
-void catalog_name_frame(Catalog *catalog, Module *module, Id frame, const Symbol *symbol)
+void catalog_name_frames(Catalog *catalog, Module *module, FunctionFinder *find, void *data)
 {
-    FrameRow stored = *catalog_frame_row(catalog, frame);
-    stored.symbol = symbol_id(catalog, module, symbol);
-    if (module->kind == OBJECT_KERNEL)
-        stored.address -= symbol->address;
-    writer_replace(catalog->writer, TABLE_FRAME, frame, &stored);
+    for (guint i = module->unnamed->len; i-- > 0;) {
+        Id frame = g_array_index(module->unnamed, Id, i);
+        FrameRow stored = *catalog_frame_row(catalog, frame);
+        Symbol function;
+        if (!find(data, frame_row_site(&stored), &function))
+            continue;
+        stored.symbol = symbol_id(catalog, module, &function);
+        if (module->kind == OBJECT_KERNEL)
+            stored.address -= function.address;
+        writer_replace(catalog->writer, TABLE_FRAME, frame, &stored);
+        g_array_remove_index_fast(module->unnamed, i);
+    }
 }
 
 static uint64_t pair(Id first, Id second)

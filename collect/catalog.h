@@ -16,6 +16,7 @@ typedef struct {
     Object *object; /* of an ELF file or the vDSO; else NULL */
     Id id;
     IdTable frames, symbols;
+    GArray *unnamed; /* of Id: kernel and JIT frames, until catalog_name_frames names them */
 } Module;
 
 /* Once its stacks take `memory` bytes, new ones are cut down to their leaf, under FRAME_OVERFLOW.
@@ -36,9 +37,11 @@ Id catalog_named_frame(Catalog *catalog, FrameKind kind);
 /* The frame as it was added, with the address that it was given. */
 const FrameRow *catalog_frame_row(const Catalog *catalog, Id frame);
 
-/* Names a frame of a module that has no object. A kernel frame keeps only its offset in `symbol`.
- */
-void catalog_name_frame(Catalog *catalog, Module *module, Id frame, const Symbol *symbol);
+typedef bool FunctionFinder(void *data, uint64_t address, Symbol *function);
+
+/* Names those of a module's unnamed frames that `find` knows. A kernel frame's address is stored
+ * only then, as an offset in its function. */
+void catalog_name_frames(Catalog *catalog, Module *module, FunctionFinder *find, void *data);
 
 /* The stack of `parent`, which may be 0, and one more frame. */
 Id catalog_stack(Catalog *catalog, Id parent, Id frame);

@@ -14,6 +14,7 @@ enum {
 typedef enum {
     CFI_UNDEFINED,     /* the caller's value is lost */
     CFI_AT_CFA,        /* it is in memory at CFA + offset */
+    CFI_IS_CFA,        /* it is CFA + offset */
     CFI_IN_REGISTER,   /* it is register `base` plus `offset` */
     CFI_AT_EXPRESSION, /* it is in memory at the value of `ops`, which begin with the CFA pushed */
     CFI_IS_EXPRESSION, /* it is the value of `ops` */

@@ -1,0 +1,25 @@
+/* What unwinding must know about the processor. One file here defines it for each architecture.
+ * Registers have their DWARF numbers. */
+#pragma once
+
+#include "format/object/cfi.h"
+
+typedef struct {
+    uint64_t sample_mask; /* the registers that a sample carries, in perf's numbering */
+    unsigned sample_count;
+    const uint8_t *sample_order; /* the number of each of them, in the order in which they come */
+
+    uint8_t pc, sp, fp;
+
+    const CfiRule *entry_rule;         /* at a function's first instruction, and in a PLT stub */
+    const CfiRule *frame_pointer_rule; /* in a function that has set up the frame pointer */
+} Arch;
+
+extern const Arch ARCH;
+
+/* A return address without the signature that the processor may have put in it. */
+uint64_t arch_plain_address(uint64_t address);
+
+/* The rule, `offset` bytes into its code, for a function that has no unwind entry but is known by
+ * its first instructions: one that sets up the frame pointer, or a signal's return. Else NULL. */
+const CfiRule *arch_rule_from_code(const uint8_t *code, size_t size, uint64_t offset);

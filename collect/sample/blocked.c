@@ -1,0 +1,82 @@
+#include "collect/sample/blocked.h"
+
+#include "collect/system.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+enum {
+    FIRST_COPY = 8 << 10,
+    LARGEST_COPY = 512 << 10,
+    /* Newer than some C libraries, and the same on every architecture. */
+    CALL_FUTEX_WAITV = 449,
+    CALL_FUTEX_WAIT = 455,
+};
+
+typedef struct {
+    long number; /* -1 if it is blocked outside a system call, as in a page fault */
+    uint64_t arguments[6];
+    uint64_t sp, pc;
+} SystemCall;
+
+static bool read_system_call(pid_t pid, pid_t tid, SystemCall *call)
+{
+    char text[256];
+    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid);
+    g_auto(Fd) fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+    if (length <= 0 || text[0] == 'r') /* "running" */
+        return false;
+    text[length] = '\0';
+
+    char *next;
+    *call = (SystemCall){.number = strtol(text, &next, 10)};
+    for (size_t i = 0; call->number >= 0 && i < G_N_ELEMENTS(call->arguments); i++)
+        call->arguments[i] = strtoull(next, &next, 16);
+    call->sp = strtoull(next, &next, 16);
+    call->pc = strtoull(next, &next, 16);
+    return call->pc != 0;
+}
+
+static bool waits_for_lock(const SystemCall *call)
+{
+    switch (call->number) {
+    case SYS_futex:
+    case CALL_FUTEX_WAITV:
+    case CALL_FUTEX_WAIT:
+    case SYS_flock:
+    case SYS_semop:
+    case SYS_semtimedop:
+        return true;
+    case SYS_fcntl:
+        return call->arguments[1] == F_SETLKW || call->arguments[1] == F_OFD_SETLKW;
+    default:
+        return false;
+    }
+}
+
+bool blocked_thread_read(BlockedThread *thread, pid_t pid, pid_t tid, Unwinder *unwinder,
+                         const Space *space, GByteArray *buffer)
+{
+    SystemCall call;
+    if (!read_system_call(pid, tid, &call))
+        return false;
+    thread->role = waits_for_lock(&call) ? ROLE_LOCK : ROLE_BLOCKED;
+
+    /* Most stacks are small, and the read stops by itself where the stack's mapping ends. */
+    for (size_t size = FIRST_COPY;; size *= 4) {
+        g_byte_array_set_size(buffer, (guint)size);
+        struct iovec to = {buffer->data, size}, from = {(void *)call.sp, size};
+        ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
+        if (copied <= 0)
+            return false;
+        thread->copied = system_now();
+        Cursor cursor = cursor_from_pointers(call.pc, call.sp, buffer->data, (size_t)copied);
+        thread->walk = unwinder_walk(unwinder, space, cursor);
+        if (thread->walk.complete || (size_t)copied < size || size >= LARGEST_COPY)
+            return true;
+    }
+}

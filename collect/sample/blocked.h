@@ -1,0 +1,18 @@
+/* Reads where a blocked thread is, without stopping, waking or signalling it.
+ *
+ * It takes the right to trace the thread, which a user has for the programs that rec starts. */
+#pragma once
+
+#include "collect/unwind/unwind.h"
+
+#include <sys/types.h>
+
+typedef struct {
+    Walk walk;
+    int64_t copied; /* system_now() just after its stack was read */
+    EventRole role; /* ROLE_LOCK if its system call waits for a lock; else ROLE_BLOCKED */
+} BlockedThread;
+
+/* False if the thread is running, gone or out of reach. `buffer` is scratch space. */
+bool blocked_thread_read(BlockedThread *thread, pid_t pid, pid_t tid, Unwinder *unwinder,
+                         const Space *space, GByteArray *buffer);

@@ -1,0 +1,83 @@
+/* Accounts for every moment of one thread's life, and writes it as rows of the sample table.
+ *
+ * Context switches give the exact length of each run and each wait. Samples and looks at a blocked
+ * thread give stacks. The ledger joins the two; doc/recording.md has the rules. All times are the
+ * experiment's. */
+#pragma once
+
+#include "collect/catalog.h"
+
+/* What all ledgers share. */
+typedef struct {
+    Writer *writer;
+    Catalog *catalog;
+    Id events[ROLE_LOCK + 1]; /* by role, for the states of a thread */
+    int64_t period;
+    bool kernel_visible;
+    int64_t last_loss; /* when samples were last lost or throttled */
+} Books;
+
+/* Waiting time, and the number of waits that it came in. */
+typedef struct {
+    int64_t time;
+    uint64_t waits;
+} Waited;
+
+/* Running time since the last sample. */
+typedef struct {
+    int64_t total;
+    int64_t missed;  /* whole periods without a tick, so the tick was dropped */
+    int64_t unsure;  /* in runs too short to say whether they had a tick */
+    int64_t balance; /* how far all running time is ahead of the ticks that account for it */
+    bool ticked;     /* the current run has had a sample */
+} Ran;
+
+/* A look at the stack of a blocked thread. */
+typedef struct {
+    Id stack;
+    EventRole role;   /* ROLE_BLOCKED or ROLE_LOCK */
+    int64_t finished; /* it is of this wait only if the wait lasted until then */
+    int64_t interval; /* since the looks before these: a shorter wait could have been missed */
+} Look;
+
+typedef struct {
+    Books *books;
+    Id thread;
+    int cpu;
+    EventRole state; /* ROLE_RUNNING, ROLE_RUNNABLE or ROLE_BLOCKED */
+    int64_t since;
+    bool has_run;
+
+    Id last_stack;     /* the last that is known, without kernel frames */
+    int64_t last_tick; /* the last sample's time */
+    int64_t last_ran;
+    Ran ran;
+    Waited preempted; /* since the last sample */
+
+    Look look; /* at the current wait, if it has a stack */
+    bool wait_counted;
+    EventRole usual_role;
+    Waited unseen;  /* since the last known stack */
+    GArray *places; /* where waits were seen or may have been, until they are settled */
+
+    int64_t cpu_time;
+    uint64_t switches;
+} Ledger;
+
+void ledger_init(Ledger *ledger, Books *books, Id thread, EventRole state, int64_t time);
+
+/* Writes all that is left, up to the thread's end, and releases the ledger. */
+void ledger_close(Ledger *ledger, int64_t time);
+
+void ledger_switch_in(Ledger *ledger, int64_t time, int cpu);
+void ledger_switch_out(Ledger *ledger, int64_t time, int cpu, bool preempted);
+
+/* A clock sample. `stack` is `user_stack` with any kernel frames below it. */
+void ledger_sample(Ledger *ledger, int64_t time, int cpu, Id user_stack, Id stack);
+
+/* Whether the thread is blocked at a place that is not known yet. */
+bool ledger_wants_look(const Ledger *ledger);
+void ledger_look(Ledger *ledger, Look look);
+
+/* Writes the waits that can be placed by now, with the part so far of a long one. */
+void ledger_settle(Ledger *ledger, int64_t time);

@@ -1,0 +1,81 @@
+/* Turns the kernel's records, in order of time, into the rows of an experiment.
+ *
+ * It opens no event, so tests can feed it records of their own making. */
+#pragma once
+
+#include "collect/record.h"
+#include "collect/sample/tasks.h"
+
+typedef struct {
+    Writer *writer;
+    int64_t epoch;   /* system_now() at the experiment's time 0 */
+    int64_t started; /* the same moment, since 1970 */
+    int64_t period;  /* of the clock, in nanoseconds */
+    SampleLayout layout;
+    bool whole_machine;
+    size_t memory;
+} RecorderSetup;
+
+/* An event that is sampled beside the clock. */
+typedef struct {
+    EventRow row;
+    Id id;
+    uint64_t sampled; /* the weight of its samples so far */
+} SampledEvent;
+
+typedef enum {
+    CHANNEL_CLOCK,
+    CHANNEL_TASKS,  /* switches, mappings, forks and so on */
+    CHANNEL_EVENTS, /* this plus N is the Nth sampled event */
+} Channel;
+
+typedef struct {
+    uint64_t samples, complete;
+    uint64_t lost[LOSS_THROTTLED + 1]; /* by LossKind */
+    uint64_t threads, switches;        /* of the threads that have ended */
+} RecorderCounts;
+
+typedef struct {
+    RecorderSetup setup;
+    Books books;
+    Tasks *tasks;
+    Unwinder *unwinder;
+    Module *kernel;
+    struct Kallsyms *kallsyms;
+    GArray *events;   /* of SampledEvent */
+    IdTable channels; /* Channel + 1, by the kernel's id of an event */
+    Id clock_counter, switch_counter;
+    GArray *running; /* the tid on each CPU, for the whole machine */
+    GArray *blocked; /* the tids that have blocked since the last looks */
+    GByteArray *scratch;
+    int64_t last_looks;
+    RecorderCounts counts;
+} Recorder;
+
+Recorder *recorder_new(const RecorderSetup *setup);
+void recorder_free(Recorder *recorder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Recorder, recorder_free)
+
+/* Returns the event's channel. All are added before the first record. */
+Channel recorder_add_event(Recorder *recorder, const char *name, EventRole role, uint64_t period);
+
+/* Tells what the records of one of the kernel's events are. */
+void recorder_connect(Recorder *recorder, uint64_t event, Channel channel);
+
+/* Begins a thread that is older than the recording. */
+void recorder_adopt(Recorder *recorder, pid_t pid, pid_t tid, int64_t now);
+
+/* A RecordHandler. */
+void recorder_handle(const Record *record, void *recorder);
+
+/* Whether a thread has blocked since the last looks. */
+bool recorder_has_blocked(const Recorder *recorder);
+
+/* Reads the stacks of the threads that are blocked, as of records up to `now`. */
+void recorder_look(Recorder *recorder, int64_t now);
+
+/* Writes what can be written by now, ahead of a commit. */
+void recorder_settle(Recorder *recorder, int64_t now);
+
+/* Ends every thread. */
+CpuTimes recorder_finish(Recorder *recorder, int64_t now);
