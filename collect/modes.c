@@ -1,7 +1,7 @@
 #include "collect/modes.h"
 
 static const Mode MODES[] = {
-    {"sample", NULL, ""},
+    {"sample", sample_run, ""},
     {"count", count_run, " --counters"},
     {"probe", NULL, " --probes"},
     {"exact", exact_run, " --mix"},

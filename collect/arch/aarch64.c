@@ -13,7 +13,7 @@ static const uint8_t SAMPLE_ORDER[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  1
                                        11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
                                        22, 23, 24, 25, 26, 27, 28, FP, LR, SP, PC};
 
-static const CfiRule AT_ENTRY = {.cfa = {.how = CFI_IN_REGISTER, .base = SP}, .return_column = LR};
+static const CfiRule ON_ENTRY = {.cfa = {.how = CFI_IN_REGISTER, .base = SP}, .return_column = LR};
 
 /* The frame record may lie anywhere in its frame, so it does not give the caller's stack pointer.
  */
@@ -33,7 +33,7 @@ const Arch ARCH = {
     .pc = PC,
     .sp = SP,
     .fp = FP,
-    .entry_rule = &AT_ENTRY,
+    .entry_rule = &ON_ENTRY,
     .frame_pointer_rule = &FRAMED,
 };
 

@@ -31,7 +31,7 @@ static const uint8_t SAMPLE_ORDER[] = {RAX, RBX, RCX, RDX, RSI, RDI, RBP, RSP, R
         .reg = (register), .how = CFI_AT_CFA, .offset = (bytes) \
     }
 
-static const CfiRule AT_ENTRY = {CFA(RSP, 8), .return_column = RIP, .count = 1,
+static const CfiRule ON_ENTRY = {CFA(RSP, 8), .return_column = RIP, .count = 1,
                                  .saved = {SAVED(RIP, -8)}};
 static const CfiRule AFTER_PUSH = {CFA(RSP, 16), .return_column = RIP, .count = 1,
                                    .saved = {SAVED(RIP, -8)}};
@@ -45,7 +45,7 @@ const Arch ARCH = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
-    .entry_rule = &AT_ENTRY,
+    .entry_rule = &ON_ENTRY,
     .frame_pointer_rule = &FRAMED,
 };
 
@@ -67,7 +67,7 @@ const CfiRule *arch_rule_from_code(const uint8_t *code, size_t size, uint64_t of
     if (!has_at(code, size, start, PUSH_AND_SET_RBP))
         return NULL;
     if (offset <= start || has_at(code, size, offset, RET))
-        return &AT_ENTRY;
+        return &ON_ENTRY;
     return offset == start + 1 ? &AFTER_PUSH : &FRAMED;
 }
 
