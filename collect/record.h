@@ -68,7 +68,7 @@ typedef struct {
 typedef struct {
     uint32_t pid, tid;
     uint64_t value;
-} ReadBody;
+} ReadHead;
 
 void record_configure(struct perf_event_attr *attr);
 

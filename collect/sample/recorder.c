@@ -268,7 +268,7 @@ static void on_exit_record(Recorder *recorder, const Record *record)
 
 static void on_read(Recorder *recorder, const Record *record)
 {
-    const ReadBody *body = record->body;
+    const ReadHead *body = record->body;
     Thread *thread = tasks_find(recorder->tasks, (pid_t)body->tid);
     Channel channel = channel_of(recorder, record);
     if (!thread || channel < CHANNEL_EVENTS)

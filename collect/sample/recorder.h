@@ -5,6 +5,7 @@
 
 #include "collect/record.h"
 #include "collect/sample/tasks.h"
+#include "collect/unwind/unwind.h"
 
 typedef struct {
     Writer *writer;
