@@ -21,7 +21,7 @@ build_sanitized = $(SUBMAKE) test-programs BUILD=$(BUILD)/sanitized SANITIZE=1 C
 test:
 	@tools/install-packages build test
 	+@$(foreach pass,$(PASSES),$(build_$(pass)) &&) true
-	@BUILD=$(BUILD) tools/run-tests.py $(foreach pass,$(PASSES),$(tests_$(pass)))
+	@BUILD=$(BUILD) python3 -m tools.run_tests $(foreach pass,$(PASSES),$(tests_$(pass)))
 
 test-programs: all $(CMOCKA_TESTS:%=$(BUILD)/%)
 

@@ -1,19 +1,16 @@
-#!/usr/bin/env python3
 """Runs test programs one after another, and counts their cases.
 
 A cmocka program counts as its cases. A script is one case, and exits 77 to say that it was
 skipped. Each test runs from the top folder; a script finds the programs in $BUILD.
 """
 
-import contextlib
 import os
 import re
-import signal
-import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter
+
+from tools import process
 
 TIME_LIMIT = float(os.environ.get("TEST_TIME_LIMIT", "600"))
 EXIT_SKIPPED = 77
@@ -21,30 +18,12 @@ CMOCKA_CASE = re.compile(r"^\[ RUN      \].*?^\[ +(OK|FAILED|SKIPPED|ERROR) +\]"
 CMOCKA_OUTCOMES = {"OK": "passed", "SKIPPED": "skipped", "FAILED": "failed", "ERROR": "failed"}
 
 
-def run(test: str) -> tuple[int, str]:
-    """Returns the exit code and the output, and leaves none of the test's processes behind."""
-    # A file, because a process that outlives the test would keep a pipe open.
-    with tempfile.TemporaryFile("a+", errors="replace") as log:
-        process = subprocess.Popen(
-            [test], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-        try:
-            process.wait(TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            print(f"\nstopped after {TIME_LIMIT:g} s", file=log)
-        finally:
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
-        log.seek(0)
-        return process.wait(), log.read()
-
-
-def outcomes(test: str, code: int, output: str) -> Counter[str]:
+def outcomes(test: str, finished: process.Finished) -> Counter[str]:
     if test.endswith((".sh", ".py")):
-        return Counter([{0: "passed", EXIT_SKIPPED: "skipped"}.get(code, "failed")])
-    cases = Counter(CMOCKA_OUTCOMES[word] for word in CMOCKA_CASE.findall(output))
+        return Counter([{0: "passed", EXIT_SKIPPED: "skipped"}.get(finished.code, "failed")])
+    cases = Counter(CMOCKA_OUTCOMES[word] for word in CMOCKA_CASE.findall(finished.output))
     # A crash, a leak or a program without cases is a failure that no case reports.
-    if (code != 0 or not cases) and not cases["failed"]:
+    if (finished.code != 0 or not cases) and not cases["failed"]:
         cases["failed"] = 1
     return cases
 
@@ -64,16 +43,16 @@ def main(tests: list[str]) -> int:
     for test in tests:
         print(f"{test:<56}", end=" ", flush=True)
         started = time.monotonic()
-        code, output = run(test)
-        cases = outcomes(test, code, output)
+        finished = process.run([test], TIME_LIMIT)
+        cases = outcomes(test, finished)
         total += cases
         verdict = "FAILED" if cases["failed"] else "ok" if cases["passed"] else "skipped"
         print(f"{verdict:<7} {sum(cases.values()):3} cases {time.monotonic() - started:5.1f} s")
         if cases["failed"]:
             failures.append(test)
-            print(f"{output.rstrip()}\nexit code {code}\n")
+            print(f"{finished.output.rstrip()}\nexit code {finished.code}\n")
         elif cases["skipped"]:
-            for reason in reasons_for_skipping(output):
+            for reason in reasons_for_skipping(finished.output):
                 print(f"    {reason}")
     for test in failures:
         print(f"FAILED: {test}")
