@@ -17,7 +17,7 @@ NIGHTS_SHOWN = 60
 # times its usual step between nights and by enough to matter.
 DRIFT_NIGHTS = 3
 DRIFT_BASELINE_NIGHTS = 5
-DRIFT_STEPS = 4
+DRIFT_STEPS = 3
 DRIFT_PERCENT = 1.0
 
 

@@ -5,8 +5,9 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from fnmatch import fnmatchcase
 from pathlib import Path
+
+from tools.selection import selected
 
 PRIVILEGES = ("root", "user")
 
@@ -43,12 +44,7 @@ class Cell:
         return "/".join((self.row, *self.variant, self.privilege))
 
     def matches(self, words: Iterable[str]) -> bool:
-        """Each word lists patterns between commas, of which one must match a part of the label."""
-        parts = (self.workload.name, self.each, *self.variant, self.privilege)
-        return all(
-            any(fnmatchcase(part, pattern) for part in parts for pattern in word.split(","))
-            for word in words
-        )
+        return selected((self.workload.name, self.each, *self.variant, self.privilege), words)
 
 
 class Matrix:

@@ -12,12 +12,13 @@ from tools.nightly.history import Point, Trend
 from tools.nightly.runner import Result
 
 HERE = Path(__file__).parent
-PLOT_WIDTH, PLOT_HEIGHT, PLOT_MARGIN = 132, 30, 3
+PLOT_WIDTH, PLOT_HEIGHT, PLOT_MARGIN = 170, 30, 3
 LOG_LINES = 60
 
 
 def write_page(results: list[Result], path: Path) -> None:
-    failed = any(result.outcome == "failed" for result in results)
+    failed = [result for result in results if result.outcome == "failed"]
+    passed = [result for result in results if result.outcome == "ok"]
     page = Template((HERE / "page.html").read_text("utf-8")).substitute(
         style=(HERE / "page.css").read_text("utf-8"),
         outcome="failed" if failed else "ok",
@@ -25,7 +26,7 @@ def write_page(results: list[Result], path: Path) -> None:
         where=escape(f"{_date(time.time())} on {platform.node()}, Linux {platform.release()}"),
         grid=_grid(results),
         changes=_changes(results),
-        cells="\n".join(_details(result) for result in results if result.outcome != "skipped"),
+        cells="\n".join(map(_details, failed + passed)),
     )
     path.write_text(page, "utf-8")
 

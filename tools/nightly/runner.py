@@ -116,8 +116,7 @@ class Runner:
     def _shell(
         self, cell: Cell, text: str, folder: Path, as_cell: bool = False
     ) -> process.Finished:
-        # What make hands down to its children would override a build's own settings.
-        env = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
+        env = process.clean_environment()
         path = f"{self.stage / 'bin'}:{self._build_folder(cell)}:{env['PATH']}"
         env |= {"PATH": path, "SRC": str(SOURCE), "EACH": cell.each, **cell.variables}
         prefix = process.AS_NOBODY if as_cell and self._drops_root(cell) else []
