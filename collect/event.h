@@ -42,6 +42,13 @@ bool event_kernel_is_visible(void);
 int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int cpu, int group,
                GError **error);
 
+/* Right after event_open has failed: whether that is only because its thread has ended since it
+ * was listed. Then the error is cleared. */
+bool event_task_has_ended(GError **error);
+
+/* Whether it needs one of the PMU's counters, and so may have to wait for its turn. */
+bool event_can_wait(const Event *event);
+
 /* The CPUs on which to open the event to count the whole machine, as an array of int. */
 GArray *event_cpus(const Event *event);
 

@@ -85,6 +85,8 @@ bool options_parse(Options *options, char **argv, GError **error)
         ENTRY("repeat", 'r', INT, &options->repeat, "N", "With --count: run N times"),
         ENTRY("interval", 'I', INT, &options->interval_ms, "MS",
               "With --count: print the counts this often"),
+        ENTRY("per-thread", 0, NONE, &options->per_thread, NULL,
+              "With --count: keep each thread's counts, at any cost"),
         ENTRY("bpf-counters", 0, NONE, &options->bpf_counters, NULL,
               "Like --count, but a BPF program sums the counts"),
         ENTRY("probe", 0, FILENAME_ARRAY, &options->probes, "FUNC[@OBJECT]",

@@ -17,7 +17,7 @@ typedef struct {
     int stack_bytes; /* 0 chooses by the size of the rings */
     int memory_mb;
 
-    gboolean count, bpf_counters;
+    gboolean count, bpf_counters, per_thread;
     int repeat, interval_ms;
     char **probes;
     gboolean exact;

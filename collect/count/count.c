@@ -113,6 +113,8 @@ static bool count_once(Count *count, uint32_t repeat, GError **error)
     g_autofree CounterRow *before_interval = g_new0(CounterRow, count->events->len);
     count->before_interval = before_interval;
     count->started = count->interval_started = system_now();
+    if (repeat == 0) /* so that intervals end at round times, however long the preparations took */
+        count->session->epoch = count->started;
     if (held)
         target_release(target);
     else if (!target_start(target, options->command, error))

@@ -1,88 +1,84 @@
 #include "collect/count/counters.h"
 
-#include "collect/record.h"
+#include "collect/stream.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-static bool open_counter(Counters *counters, Counter counter, int cpu, int *leader, GError **error)
+static const Event *event_of(const Counters *counters, guint index)
 {
-    const Event *event = counters->events->pdata[counter.event];
-    pid_t task = g_array_index(counters->tasks, pid_t, counter.family);
+    return counters->events->pdata[index];
+}
+
+static pid_t task_of(const Counters *counters, guint family)
+{
+    return g_array_index(counters->tasks, pid_t, family);
+}
+
+static int open_counter(Counters *counters, Counter counter, int leader, GError **error)
+{
+    const Event *event = event_of(counters, counter.event);
+    pid_t task = task_of(counters, counter.family);
     struct perf_event_attr attr = event->attr;
-    counter.leads = !event->follows_leader;
     attr.sample_period = attr.precise_ip = 0;
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attr.disabled = counter.leads;
-    attr.enable_on_exec = counter.leads && task == 0;
-    attr.inherit = attr.inherit_stat = task != -1;
-    record_configure(&attr);
+    attr.disabled = leader < 0;
+    attr.enable_on_exec = leader < 0 && task == 0;
+    attr.inherit = task != -1;
+    attr.inherit_stat = counters->ring_bytes > 0;
+    if (counters->ring_bytes)
+        stream_configure(&attr, counters->ring_bytes);
 
-    counter.fd = event_open(event, &attr, task, cpu, counter.leads ? -1 : *leader, error);
-    if (counter.fd < 0)
-        return false;
-    if (counter.leads)
-        *leader = counter.fd;
+    counter.fd = event_open(event, &attr, task, counter.cpu, leader, error);
+    if (counter.fd >= 0)
+        g_array_append_val(counters->open, counter);
     counters->user_only |= attr.exclude_kernel && !event->attr.exclude_kernel;
-    g_array_append_val(counters->open, counter);
-    return true;
+    return counter.fd;
 }
 
-static bool open_on_task(Counters *counters, guint family, GError **error)
+/* Opens a leader and the events that follow it. */
+static bool open_group(Counters *counters, Counter counter, GError **error)
 {
-    int leader = -1;
-    for (guint event = 0; event < counters->events->len; event++) {
-        if (open_counter(counters, (Counter){.event = event, .family = family}, -1, &leader, error))
-            continue;
-        if (errno != ESRCH)
-            return false;
-        g_clear_error(error); /* the thread has ended since it was listed */
-        break;
+    int leader = open_counter(counters, counter, -1, error), fd = leader;
+    while (fd >= 0 && ++counter.event < counters->events->len &&
+           event_of(counters, counter.event)->follows_leader)
+        fd = open_counter(counters, counter, leader, error);
+    return fd >= 0 || event_task_has_ended(error);
+}
+
+static bool open_event(Counters *counters, guint event, GError **error)
+{
+    if (!counters->ring_bytes && task_of(counters, 0) != -1) {
+        for (guint family = 0; family < counters->tasks->len; family++)
+            if (!open_group(counters, (Counter){-1, -1, event, family}, error))
+                return false;
+        return true;
     }
-    return true;
-}
-
-/* Opens the events from `first` up to `end`, which are one group, on each CPU that serves them. */
-static bool open_on_cpus(Counters *counters, guint first, guint end, GError **error)
-{
-    g_autoptr(GArray) cpus = event_cpus(counters->events->pdata[first]);
-    int leader = -1;
-    for (guint i = 0; i < cpus->len; i++)
-        for (guint event = first; event < end; event++)
-            if (!open_counter(counters, (Counter){.event = event}, g_array_index(cpus, int, i),
-                              &leader, error))
+    g_autoptr(GArray) cpus = event_cpus(event_of(counters, event));
+    for (guint family = 0; family < counters->tasks->len; family++)
+        for (guint i = 0; i < cpus->len; i++)
+            if (!open_group(counters, (Counter){-1, g_array_index(cpus, int, i), event, family},
+                            error))
                 return false;
     return true;
 }
 
-static bool open_everywhere(Counters *counters, GError **error)
-{
-    const GPtrArray *events = counters->events;
-    for (guint first = 0, end = 1; first < events->len; first = end++) {
-        while (end < events->len && ((Event *)events->pdata[end])->follows_leader)
-            end++;
-        if (!open_on_cpus(counters, first, end, error))
-            return false;
-    }
-    return true;
-}
-
-Counters *counters_new(const GPtrArray *events, const GArray *tasks, GError **error)
+Counters *counters_new(const GPtrArray *events, const GArray *tasks, size_t ring_bytes,
+                       GError **error)
 {
     g_autoptr(Counters) counters = g_new(Counters, 1);
-    *counters = (Counters){events, tasks, g_array_new(false, false, sizeof(Counter)), false};
-    for (guint i = 0; i < tasks->len; i++)
-        if (!(g_array_index(tasks, pid_t, i) == -1 ? open_everywhere(counters, error)
-                                                   : open_on_task(counters, i, error)))
+    *counters =
+        (Counters){events, tasks, ring_bytes, .open = g_array_new(false, false, sizeof(Counter))};
+    for (guint event = 0; event < events->len && tasks->len; event++)
+        if (!event_of(counters, event)->follows_leader && !open_event(counters, event, error))
             return NULL;
     return g_steal_pointer(&counters);
 }
 
 void counters_free(Counters *counters)
 {
-    /* Members go before their leaders, which spares the kernel making groups of them. */
-    for (guint i = counters->open->len; i-- > 0;)
+    for (guint i = 0; i < counters->open->len; i++)
         close(g_array_index(counters->open, Counter, i).fd);
     g_array_unref(counters->open);
     g_free(counters);
@@ -92,25 +88,36 @@ void counters_start(Counters *counters)
 {
     for (guint i = 0; i < counters->open->len; i++) {
         const Counter *counter = &g_array_index(counters->open, Counter, i);
-        if (counter->leads && g_array_index(counters->tasks, pid_t, counter->family) != 0)
+        if (!event_of(counters, counter->event)->follows_leader &&
+            task_of(counters, counter->family) != 0)
             ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
 }
 
-Reading counter_read(const Counter *counter)
+void counters_join(const Counters *counters, const Counter *counter, Reading *sum,
+                   const Reading *part)
 {
-    /* A pinned event that found no room on the PMU has nothing to read: it never had its turn. */
-    Reading reading;
-    return read(counter->fd, &reading, sizeof reading) > 0 ? reading : (Reading){.enabled = 1};
+    /* Each of a task's counters is enabled whenever the task runs, on whichever CPU. */
+    uint64_t enabled = sum->enabled ?: part->enabled;
+    reading_add(sum, part);
+    if (task_of(counters, counter->family) != -1)
+        sum->enabled = event_can_wait(event_of(counters, counter->event))
+                           ? MAX(enabled, sum->running)
+                           : sum->running;
 }
 
-void counters_read(const Counters *counters, Reading *totals)
+Reading *counters_read(const Counters *counters)
 {
-    for (guint event = 0; event < counters->events->len; event++)
-        totals[event] = (Reading){0};
+    guint events = counters->events->len;
+    Reading *readings = g_new0(Reading, (size_t)counters->tasks->len * events);
     for (guint i = 0; i < counters->open->len; i++) {
         const Counter *counter = &g_array_index(counters->open, Counter, i);
-        Reading reading = counter_read(counter);
-        reading_add(&totals[counter->event], &reading);
+        Reading part;
+        /* A pinned event that found no room on the PMU has nothing to read: it had no turn. */
+        if (read(counter->fd, &part, sizeof part) <= 0)
+            part = (Reading){.enabled = 1};
+        counters_join(counters, counter, &readings[counter->family * events + counter->event],
+                      &part);
     }
+    return readings;
 }

@@ -1,35 +1,36 @@
-/* Ordinary perf counters: one for each event and task, which the task's descendants inherit, or one
- * for each event and CPU. */
+/* Ordinary perf counters, on tasks whose descendants inherit them or on whole CPUs. */
 #pragma once
 
 #include "collect/count/reading.h"
 #include "collect/event.h"
 
 typedef struct {
-    int fd;
+    int fd, cpu;
     guint event;  /* an index into the events */
     guint family; /* an index into the tasks */
-    bool leads;   /* it is no member of another's group */
 } Counter;
 
 typedef struct {
     const GPtrArray *events;
-    const GArray
-        *tasks;     /* of pid_t: threads, or 0 for the commands that rec starts, or -1 for all */
-    GArray *open;   /* of Counter */
-    bool user_only; /* kernel mode had to be left out */
+    const GArray *tasks; /* of pid_t: threads, or 0 for rec's next command, or -1 for everything */
+    size_t ring_bytes;   /* if not 0, a task has a counter on each CPU, and these report exits */
+    GArray *open;        /* of Counter */
+    bool user_only;      /* kernel mode had to be left out */
 } Counters;
 
 /* Borrows both arrays. The counters of task 0 start at a command's exec. */
-Counters *counters_new(const GPtrArray *events, const GArray *tasks, GError **error);
+Counters *counters_new(const GPtrArray *events, const GArray *tasks, size_t ring_bytes,
+                       GError **error);
 void counters_free(Counters *counters);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Counters, counters_free)
 
 /* Starts the counters of any other task. */
 void counters_start(Counters *counters);
 
-/* Fills in one total per event. */
-void counters_read(const Counters *counters, Reading *totals);
+/* Returns a new array, indexed by family * events + event: the count of each task together with its
+ * descendants, living and dead. */
+Reading *counters_read(const Counters *counters);
 
-/* The count of a task together with its descendants, living and dead. */
-Reading counter_read(const Counter *counter);
+/* Adds what a task did on one CPU to what it did on others. */
+void counters_join(const Counters *counters, const Counter *counter, Reading *sum,
+                   const Reading *part);

@@ -3,6 +3,11 @@
 #include "collect/count/shares.h"
 #include "collect/count/sums.h"
 
+enum {
+    CHEAP_PER_TASK = 128,
+    CHEAP_COUNTERS = 512,
+};
+
 /* The events that are counted in one way. */
 typedef struct {
     GPtrArray *events;
@@ -60,29 +65,42 @@ static CounterRow row_with(CounterRow row, Id thread, const Reading *reading)
     return row;
 }
 
-static void write_share(Meter *meter, const Member *member, guint place, const Reading *reading)
+static void write_shares(Meter *meter, const Way *way, const Member *member,
+                         const Reading *readings)
 {
-    CounterRow row = row_with(meter->rows[place], member->id, reading);
-    writer_add(meter->session->writer, TABLE_COUNTER, &row);
+    for (guint i = 0; i < way->events->len; i++) {
+        CounterRow row = row_with(meter->rows[way->places[i]], member->id, &readings[i]);
+        writer_add(meter->session->writer, TABLE_COUNTER, &row);
+    }
 }
 
-static void write_plain_share(const Member *member, guint event, const Reading *reading, void *data)
+static void write_plain_shares(const Member *member, const Reading *readings, void *data)
 {
     Meter *meter = data;
-    write_share(meter, member, meter->plain.places[event], reading);
+    write_shares(meter, &meter->plain, member, readings);
 }
 
 static void write_summed_shares(const Counted *thread, const Reading *readings, void *data)
 {
     Meter *meter = data;
-    const Member *member = roster_enter(meter->roster, thread);
-    for (guint i = 0; i < meter->summed.events->len; i++)
-        write_share(meter, member, meter->summed.places[i], &readings[i]);
+    write_shares(meter, &meter->summed, roster_enter(meter->roster, thread), readings);
+}
+
+/* Telling threads apart takes a counter on every CPU, all of which the kernel copies into each new
+ * thread. Unless the user asks, that is done only where it is too cheap to disturb the counts. */
+static size_t choose_ring_bytes(const Meter *meter)
+{
+    const Options *options = meter->session->options;
+    size_t per_task = (size_t)meter->session->run.cpus * meter->plain.events->len;
+    size_t counters = per_task * meter->tasks->len;
+    bool cheap = per_task <= CHEAP_PER_TASK && counters <= CHEAP_COUNTERS;
+    return !options->all && (cheap || options->per_thread) ? shares_ring_bytes(counters) : 0;
 }
 
 static bool open_plain(Meter *meter, pid_t pid, GError **error)
 {
-    meter->counters = counters_new(meter->plain.events, meter->tasks, error);
+    size_t ring_bytes = choose_ring_bytes(meter);
+    meter->counters = counters_new(meter->plain.events, meter->tasks, ring_bytes, error);
     if (!meter->counters)
         return false;
     for (guint i = 0; i < meter->plain.events->len; i++) {
@@ -90,11 +108,12 @@ static bool open_plain(Meter *meter, pid_t pid, GError **error)
         meter->rows[meter->plain.places[i]].user_only =
             meter->counters->user_only && !event->levels_given && event->role != ROLE_CLOCK;
     }
-    if (pid == -1)
+    /* Under -p, a thread that starts no others can be told apart anyway. */
+    if (!ring_bytes && !meter->session->options->pid)
         return true;
     g_autoptr(GError) obstacle = NULL;
     meter->shares =
-        shares_new(meter->counters, meter->roster, pid, write_plain_share, meter, &obstacle);
+        shares_new(meter->counters, meter->roster, pid, write_plain_shares, meter, &obstacle);
     if (obstacle && meter->rows->repeat == 0)
         g_string_append_printf(meter->session->notes, "rec: no counts per thread: %s\n",
                                obstacle->message);
@@ -150,16 +169,27 @@ static void take_totals(Meter *meter, const Way *way)
         meter->rows[way->places[i]] = row_with(meter->rows[way->places[i]], 0, &way->totals[i]);
 }
 
+static void read_plain(Meter *meter, bool last)
+{
+    if (meter->shares)
+        shares_collect(meter->shares);
+    g_autofree Reading *families = counters_read(meter->counters);
+    if (meter->shares && last)
+        shares_finish(meter->shares, families);
+    guint events = meter->plain.events->len;
+    for (guint event = 0; event < events; event++) {
+        meter->plain.totals[event] = (Reading){0};
+        for (guint family = 0; family < meter->tasks->len; family++)
+            reading_add(&meter->plain.totals[event], &families[family * events + event]);
+    }
+}
+
 const CounterRow *meter_read(Meter *meter, bool last, GError **error)
 {
     if (meter->sums && !sums_read(meter->sums, meter->summed.totals, error))
         return NULL;
-    if (meter->shares && last)
-        shares_finish(meter->shares, meter->plain.totals);
-    else if (meter->counters)
-        counters_read(meter->counters, meter->plain.totals);
-    if (meter->shares && !last)
-        shares_collect(meter->shares);
+    if (meter->counters)
+        read_plain(meter, last);
     if (meter->sums && last)
         sums_each_thread(meter->sums, write_summed_shares, meter);
 

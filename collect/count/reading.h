@@ -26,6 +26,6 @@ static inline void reading_add(Reading *sum, const Reading *more)
 static inline void reading_subtract(Reading *sum, const Reading *part)
 {
     sum->value -= part->value;
-    sum->enabled -= part->enabled;
+    sum->enabled -= part->enabled < sum->enabled ? part->enabled : sum->enabled;
     sum->running -= part->running;
 }

@@ -9,7 +9,7 @@ typedef struct {
     Id id;
     Counted thread;
     guint family;       /* which of the tasks that events were opened on it descends from */
-    guint reported;     /* how many events have told its count */
+    bool reported;      /* the kernel has told its counts */
     Id process, parent; /* rows of its process, and of the one that started it */
 } Member;
 

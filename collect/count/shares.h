@@ -1,7 +1,8 @@
 /* Each thread's share of inherited counters.
  *
- * A counter tells only the sum over a task and its descendants, but the kernel reports each
- * descendant's count as it exits. What is left belongs to the threads that made no report. */
+ * A counter tells only the sum over a task and its descendants, but one that is tied to a CPU
+ * reports each descendant's count as it exits. What is left belongs to the threads that made no
+ * report. */
 #pragma once
 
 #include "collect/count/counters.h"
@@ -9,8 +10,11 @@
 
 typedef struct Shares Shares;
 
-/* `event` is an index into the counters' events. */
-typedef void ShareHandler(const Member *member, guint event, const Reading *reading, void *data);
+/* Gets one reading per event. */
+typedef void ShareHandler(const Member *member, const Reading *readings, void *data);
+
+/* The `ring_bytes` for so many counters. */
+size_t shares_ring_bytes(size_t counters);
 
 /* Borrows `counters`, which must not have started, and `roster`, which it keeps current. `pid` is
  * the process of the counters' tasks. */
@@ -22,5 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Shares, shares_free)
 /* Hands over the shares of the threads that have exited. */
 void shares_collect(Shares *shares);
 
-/* Also those of living threads, where they can be told apart, and fills in one total per event. */
-void shares_finish(Shares *shares, Reading *totals);
+/* Hands over those of the other threads, where they can be told apart. `families` is what
+ * counters_read gave after the last shares_collect. */
+void shares_finish(Shares *shares, const Reading *families);

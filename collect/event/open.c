@@ -162,6 +162,21 @@ int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int 
     return fd;
 }
 
+bool event_task_has_ended(GError **error)
+{
+    if (errno != ESRCH)
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
+bool event_can_wait(const Event *event)
+{
+    uint32_t type = event->attr.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT;
+}
+
 GArray *event_cpus(const Event *event)
 {
     return event->cpus ? system_parse_cpus(event->cpus) : system_cpus();

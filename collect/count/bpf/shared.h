@@ -17,6 +17,7 @@ typedef struct {
     __u32 events;
     __u32 pid_namespace; /* the inode of rec's, in which it wants all ids */
     __s32 recorder;      /* rec's process */
+    __u32 switch_events; /* a bit for each event that counts context switches */
 } SumsSettings;
 
 /* Its variables, which rec maps. */

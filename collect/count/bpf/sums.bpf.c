@@ -142,7 +142,9 @@ static void pass_on(__u64 *sum, __u64 *last, __u64 now)
     __sync_fetch_and_add(sum, now - __sync_lock_test_and_set(last, now));
 }
 
-static void hand_over(__u32 next)
+/* Each event with a bit in `pending` is about to count one more, which is the departing thread's.
+ */
+static void hand_over(__u32 next, __u32 pending)
 {
     __u32 zero = 0;
     Cpu *cpu = bpf_map_lookup_elem(&cpus, &zero);
@@ -157,7 +159,10 @@ static void hand_over(__u32 next)
         if (!counter || !sum ||
             bpf_perf_event_read_value(counter, BPF_F_CURRENT_CPU, &now, sizeof now) != 0) {
             __sync_fetch_and_add(&state.failures, 1);
-        } else if (previous == SLOT_NONE) {
+            continue;
+        }
+        now.counter += pending >> event & 1;
+        if (previous == SLOT_NONE) {
             *last = (Reading){now.counter, now.enabled, now.running};
         } else {
             pass_on(&sum->value, &last->value, now.counter);
@@ -173,7 +178,7 @@ static void hand_over(__u32 next)
 SEC("tp_btf/sched_switch")
 int recana_switch(const __u64 *arguments)
 {
-    hand_over(slot_of(TASK_ARGUMENT(2)));
+    hand_over(slot_of(TASK_ARGUMENT(2)), settings.switch_events);
     return 0;
 }
 
@@ -195,7 +200,7 @@ int recana_rename(const __u64 *arguments)
         visible_process(BPF_CORE_READ(task, real_parent)) == settings.recorder) {
         state.awaits_exec = 0;
         state.pid = visible_process(task);
-        hand_over(slot_of(task));
+        hand_over(slot_of(task), 0);
     }
     Counted *counted = counted_at(known_slot(task));
     if (counted)
@@ -214,7 +219,7 @@ int recana_exit(const __u64 *arguments)
     if (counted)
         counted->ended = (__s64)bpf_ktime_get_ns();
     *slot = SLOT_NONE;
-    hand_over(SLOT_NONE);
+    hand_over(SLOT_NONE, 0);
     return 0;
 }
 
@@ -222,6 +227,6 @@ int recana_exit(const __u64 *arguments)
 SEC("raw_tp")
 int settle(__attribute__((unused)) void *arguments)
 {
-    hand_over(slot_of(bpf_get_current_task_btf()));
+    hand_over(slot_of(bpf_get_current_task_btf()), 0);
     return 0;
 }

@@ -161,15 +161,6 @@ void sums_free(Sums *sums)
     g_free(sums);
 }
 
-/* The kernel counts a context switch just after the tracepoint, so it goes to the thread that
- * arrives. A new thread arrives once more than it leaves. */
-static bool has_extra_switch(const Event *event, const Counted *thread, const Reading *reading)
-{
-    return event->attr.type == PERF_TYPE_SOFTWARE &&
-           event->attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES && thread->started &&
-           reading->value;
-}
-
 bool sums_read(Sums *sums, Reading *totals, GError **error)
 {
     if (!settle(sums, error))
@@ -184,12 +175,8 @@ bool sums_read(Sums *sums, Reading *totals, GError **error)
     sums->readings = g_memdup2(sums->live, sizeof(Reading) * sums->slots * events);
     for (guint event = 0; event < events; event++) {
         totals[event] = (Reading){0};
-        for (guint slot = SLOT_OTHERS; slot < sums->slots; slot++) {
-            Reading *reading = &sums->readings[slot * events + event];
-            reading->value -=
-                has_extra_switch(sums->events->pdata[event], &sums->state->counted[slot], reading);
-            reading_add(&totals[event], reading);
-        }
+        for (guint slot = SLOT_OTHERS; slot < sums->slots; slot++)
+            reading_add(&totals[event], &sums->readings[slot * events + event]);
     }
     return true;
 }
