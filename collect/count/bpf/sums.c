@@ -54,10 +54,15 @@ static bool acquire_counters(Sums *sums, GError **error)
 
 static bool load(Sums *sums, GError **error)
 {
-    struct stat namespace;
-    if (stat("/proc/self/ns/pid", &namespace) != 0)
+    struct stat ids;
+    if (stat("/proc/self/ns/pid", &ids) != 0)
         return error_fail(error, "counting with BPF needs /proc: %s", g_strerror(errno));
-    SumsSettings settings = {sums->events->len, (uint32_t) namespace.st_ino, getpid()};
+    SumsSettings settings = {sums->events->len, (uint32_t)ids.st_ino, getpid(), 0};
+    for (guint i = 0; i < sums->events->len; i++) {
+        const struct perf_event_attr *attr = &((Event *)sums->events->pdata[i])->attr;
+        if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+            settings.switch_events |= 1U << i;
+    }
 
     libbpf_set_print(NULL);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "recana");
