@@ -20,6 +20,7 @@ typedef enum {
     REPORT_EXPERIMENT_OPTIONAL = 1 << 2, /* the profile is NULL if no experiment is named */
     REPORT_EXPORT = 1 << 3,              /* chosen by --export NAME, and not by --NAME */
     REPORT_WRITES_ARGUMENT = 1 << 4,     /* its argument names the output, as -o does */
+    REPORT_TAKES_FILES = 1 << 5, /* the files that follow it are more values of its option */
 } ReportFlags;
 
 typedef struct Request Request;

@@ -1,10 +1,10 @@
-/* Other people's text on its way out, and the user's on its way in. */
+/* Other people's text on its way out. It must be valid UTF-8, except where this says otherwise. */
 #pragma once
 
 #include <glib.h>
 #include <stdio.h>
 
-/* Appends text in which whatever a terminal would obey is spelled out, as \x1b. */
+/* Appends any bytes, with whatever a terminal would obey spelled out, as \x1b. */
 void text_append_printable(GString *to, const char *text);
 
 /* Writes one field, quoted if need be. One that a spreadsheet would run begins with an apostrophe.
@@ -19,6 +19,3 @@ void text_write_json(FILE *out, const char *text);
 char *text_shorten(const char *name, size_t width);
 
 size_t text_width(const char *text);
-
-/* A new string: "; did you mean a or b?" for the nearest of `known`, or "" if none is near. */
-char *text_suggest(const char *typed, const GPtrArray *known);

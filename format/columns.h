@@ -10,6 +10,7 @@ typedef enum {
     COLUMN_OPTIONAL_ID,
     COLUMN_REAL,
     COLUMN_TEXT,
+    COLUMN_PATH, /* text that must keep its bytes, whether or not they are UTF-8 */
     COLUMN_BLOB,
 } ColumnType;
 
@@ -32,6 +33,16 @@ const TableLayout *table_layout(TableId table);
 
 /* "a,b,c", for SQL. The caller frees it. */
 char *table_layout_names(const TableLayout *layout);
+
+static inline bool column_is_text(const Column *column)
+{
+    return column->type == COLUMN_TEXT || column->type == COLUMN_PATH;
+}
+
+static inline bool column_is_id(const Column *column)
+{
+    return column->type == COLUMN_ID || column->type == COLUMN_OPTIONAL_ID;
+}
 
 static inline int64_t column_get_integer(const Column *column, const void *row)
 {

@@ -1,7 +1,8 @@
 /* The rows of an experiment, in memory. Several experiments merge into one with several runs.
  *
  * Arrays are indexed by id, from 1 to the table's count; row 0 is all zeros, with empty text. Every
- * id is in range, text is valid UTF-8, and a row refers within its own table only to a lower id. */
+ * id is in range, and a row refers within its own table only to a lower id. Text is valid UTF-8,
+ * except for paths. */
 #pragma once
 
 #include "format/error.h"
@@ -9,6 +10,7 @@
 
 enum {
     EXPERIMENT_MAX_DEPTH = 1 << 16, /* frames in a stack */
+    EXPERIMENT_MAX_ROWS = 1 << 30,  /* in a table */
 };
 
 typedef struct {
@@ -39,7 +41,7 @@ Experiment *experiment_new(void);
 void experiment_free(Experiment *experiment);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Experiment, experiment_free)
 
-/* Appends a row of zeros. This moves the table's rows. */
+/* Appends a copy of row 0. This moves the table's rows. */
 void *experiment_append(Experiment *experiment, TableId table);
 
 /* Declares that the rows added since the last call came from this file. */

@@ -44,6 +44,14 @@ Id *id_map_slot(IdMap *map, uint64_t key)
     return &slot->id;
 }
 
+Id id_map_intern(IdMap *map, uint64_t key)
+{
+    Id *id = id_map_slot(map, key);
+    if (!*id)
+        *id = (Id)map->used;
+    return *id;
+}
+
 void id_map_clear(IdMap *map)
 {
     g_free(map->slots);

@@ -15,6 +15,9 @@ typedef struct {
 /* Where the key's id is kept, until the next call. For a new key it holds 0: store its id there. */
 Id *id_map_slot(IdMap *map, uint64_t key);
 
+/* Numbers the keys from 1, in the order in which they first come. */
+Id id_map_intern(IdMap *map, uint64_t key);
+
 void id_map_clear(IdMap *map);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IdMap, id_map_clear)
 

@@ -13,6 +13,7 @@
     double: COLUMN_REAL, const char *: COLUMN_TEXT, Blob: COLUMN_BLOB)
 #define VALUE(field) {PLACE(field), .type = TYPE_OF(field)}
 #define CHOICE(field, highest) {PLACE(field), .type = COLUMN_UNSIGNED, .last = (highest)}
+#define PATH(field) {PLACE(field), .type = COLUMN_PATH}
 #define FLAG(field) CHOICE(field, 1)
 #define ID(field, table) {PLACE(field), .type = COLUMN_ID, .target = (table)}
 #define OPTIONAL_ID(field, table) {PLACE(field), .type = COLUMN_OPTIONAL_ID, .target = (table)}
@@ -46,7 +47,7 @@ static const Column thread_columns[] = {
 
 #define ROW ObjectRow
 static const Column object_columns[] = {
-    CHOICE(kind, OBJECT_UNREADABLE), VALUE(path), VALUE(identity), FLAG(stripped),
+    CHOICE(kind, OBJECT_UNREADABLE), PATH(path), VALUE(identity), FLAG(stripped),
 };
 #undef ROW
 

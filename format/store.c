@@ -98,7 +98,7 @@ static sqlite3_stmt *store_statement(Store *store, TableId table, StatementKind 
 static void bind_column(sqlite3_stmt *statement, int index, const Column *column, const void *row)
 {
     const void *field = (const char *)row + column->offset;
-    if (column->type == COLUMN_TEXT) {
+    if (column_is_text(column)) {
         sqlite3_bind_text(statement, index, *(const char *const *)field, -1, SQLITE_STATIC);
     } else if (column->type == COLUMN_BLOB) {
         const Blob *blob = field;

@@ -68,7 +68,7 @@ static void batch_adopt(Batch *batch, const TableLayout *layout, void *row)
     batch->size += layout->row_size;
     for (size_t i = 0; i < layout->column_count; i++) {
         void *field = (char *)row + layout->columns[i].offset;
-        if (layout->columns[i].type == COLUMN_TEXT) {
+        if (column_is_text(&layout->columns[i])) {
             const char **text = field;
             *text = batch_keep(batch, *text, *text ? strlen(*text) : 0);
         } else if (layout->columns[i].type == COLUMN_BLOB) {

@@ -16,6 +16,9 @@ typedef struct {
 } CallTree;
 
 CallTree *call_tree_new(const Profile *profile);
+/* The same stacks read from leaf to root, but only those in which the metric has weight. */
+CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric);
+
 void call_tree_free(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 

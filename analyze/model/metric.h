@@ -4,6 +4,10 @@
 
 #include "format/experiment.h"
 
+enum {
+    METRIC_MAX_EVENTS = 1024,
+};
+
 typedef enum {
     UNIT_TIME,  /* nanoseconds, which tables show as seconds */
     UNIT_CLOCK, /* nanoseconds, shown as such: a clock that the user added as an event */
@@ -24,7 +28,7 @@ struct Metric {
 
 /* The metrics that the events allow, in this order: cpu, wall, sync, running, runnable, blocked
  * (which includes sync), one for each other event, samples, switches. */
-GPtrArray *metrics_new(const Experiment *experiment);
+GPtrArray *metrics_new(const Experiment *experiment, GError **error);
 
 static inline double metric_value(const Metric *metric, const SampleRow *sample)
 {

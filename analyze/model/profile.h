@@ -73,6 +73,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_free)
 /* Replaces the selection. A name in the filter that matches nothing is an error. */
 bool profile_select(Profile *profile, const Filter *filter, GError **error);
 
+/* Whether the filter's ranks, processes and threads leave anything of a run. */
+bool profile_selects_run(const Profile *profile, Id run);
+
 /* The marks of a run as `const MarkRow *`, in the order of time: element N - 1 ends interval N, and
  * one more interval lasts until the end of the run. The caller frees the array. */
 GPtrArray *profile_marks(const Profile *profile, Id run);
@@ -104,6 +107,9 @@ const char *profile_object_name(const Profile *profile, Id object);
 
 /* Its MPI rank or, if it has none, its position among the runs from 0. */
 int profile_rank(const Profile *profile, Id run);
+
+/* How long a run took or, if it is unfinished, how far its samples reach. */
+int64_t profile_duration(const Profile *profile, Id run);
 
 static inline Id profile_thread_run(const Profile *profile, Id thread)
 {

@@ -4,11 +4,11 @@
  * A tally is of the selection at the time it was made, and must not outlive that selection. */
 #pragma once
 
-#include "analyze/model/profile.h"
+#include "analyze/model/calltree.h"
 
 typedef struct Tally Tally;
 
-/* Arrays by key. They live as long as the tally. */
+/* Arrays by key. They live as long as the tally, and hold the total for key 0. */
 typedef struct {
     double *exclusive, *inclusive;
     double total;
@@ -22,6 +22,9 @@ Tally *tally_new_by_function(const Profile *profile);
 
 /* Of one run's samples alone. Its cost follows that run's size, not the whole profile's. */
 Tally *tally_new_of_run(const Profile *profile, const Id *keys, Id key_count, Id run);
+
+/* Groups the nodes of a call tree, and not sites: `keys` is by node. */
+Tally *tally_new_of_calls(const CallTree *tree, const Id *keys, Id key_count);
 
 void tally_free(Tally *tally);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tally, tally_free)
