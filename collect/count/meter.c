@@ -149,6 +149,21 @@ Meter *meter_new(Session *session, const GPtrArray *events, Id first_event, uint
     return g_steal_pointer(&meter);
 }
 
+Meter *meter_new_beside_samples(Session *session, bool held, GError **error)
+{
+    Way summed;
+    way_init(&summed, session->options->events, true);
+    Meter *meter =
+        meter_new(session, summed.events, meter_add_events(session, summed.events), 0, held, error);
+    way_clear(&summed);
+    return meter;
+}
+
+bool meter_finish(Meter *meter, GError **error)
+{
+    return meter->count == 0 || meter_read(meter, true, error);
+}
+
 void meter_free(Meter *meter)
 {
     g_clear_pointer(&meter->sums, sums_free);
@@ -190,7 +205,7 @@ const CounterRow *meter_read(Meter *meter, bool last, GError **error)
         return NULL;
     if (meter->counters)
         read_plain(meter, last);
-    if (meter->sums && last)
+    if (meter->sums && last && meter->session->options->count)
         sums_each_thread(meter->sums, write_summed_shares, meter);
 
     take_totals(meter, &meter->plain);

@@ -18,5 +18,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Meter, meter_free)
  * Returns one total per event, valid until the next call; or NULL. */
 const CounterRow *meter_read(Meter *meter, bool last, GError **error);
 
+/* While the rest are sampled, counts the user's events that BPF sums, if any. Only their totals are
+ * written, since the threads are the sampler's. */
+Meter *meter_new_beside_samples(Session *session, bool held, GError **error);
+bool meter_finish(Meter *meter, GError **error);
+
 /* Adds a row for each event, and returns the first's id. */
 Id meter_add_events(Session *session, const GPtrArray *events);

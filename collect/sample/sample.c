@@ -1,4 +1,5 @@
 /* The sampling mode's loop: read the rings, look at blocked threads, commit. */
+#include "collect/count/meter.h"
 #include "collect/modes.h"
 #include "collect/priority.h"
 #include "collect/sample/period.h"
@@ -82,7 +83,7 @@ static bool follow(Loop *loop, GError **error)
     return true;
 }
 
-static bool start(Loop *loop, GError **error)
+static bool start(Loop *loop, bool held, GError **error)
 {
     const Options *options = loop->session->options;
     Target *target = loop->session->target;
@@ -94,7 +95,9 @@ static bool start(Loop *loop, GError **error)
     }
     if (options->pid || options->all)
         taps_enable(loop->taps, true);
-    if (!target_start(target, options->command, error))
+    if (held)
+        target_release(target);
+    else if (!target_start(target, options->command, error))
         return false;
     tasks_follow(loop->recorder->tasks, target_pid(target));
     priority_raise(PRIORITY_PROMPT);
@@ -147,15 +150,23 @@ bool sample_run(Session *session, GError **error)
     g_autoptr(Taps) taps = taps_open(session, recorder, error);
     if (!taps)
         return false;
+    bool held = taps_are_deferring(taps);
+    if (held && (!target_start_held(session->target, options->command, error) ||
+                 !taps_open_deferred(taps, target_pid(session->target), error)))
+        return false;
+    g_autoptr(Meter) meter = meter_new_beside_samples(session, held, error);
+    if (!meter)
+        return false;
     Loop loop = {.session = session, .recorder = recorder, .taps = taps, .random = random};
     Baseline baseline = totals_baseline(options);
-    if (!start(&loop, error) || !follow(&loop, error))
+    if (!start(&loop, held, error) || !follow(&loop, error))
         return false;
 
     int64_t now = system_now();
     taps_enable(taps, false);
+    bool counted = meter_finish(meter, error);
     stream_read(taps_stream(taps), now, recorder_handle, recorder);
     totals_write(session, recorder, taps, baseline, now);
     note_quality(session->notes, recorder);
-    return true;
+    return counted;
 }

@@ -30,9 +30,11 @@ struct Taps {
     GPtrArray *own;    /* the events that the user did not name */
     GPtrArray *events; /* by channel; not owned */
     GArray *cpus;
+    int (*rings)[2]; /* for each of them, the two descriptors that own a ring, or -1 */
     GArray *taps;
     Stream *stream;
     size_t ring_bytes;
+    bool deferring; /* the user's events wait for taps_open_deferred */
 };
 
 SampleLayout taps_layout(void)
@@ -53,6 +55,7 @@ void taps_free(Taps *taps)
     close_taps(taps);
     g_array_unref(taps->taps);
     g_array_unref(taps->cpus);
+    g_free(taps->rings);
     g_ptr_array_unref(taps->events);
     g_ptr_array_unref(taps->own);
     g_free(taps);
@@ -84,8 +87,10 @@ static bool choose_events(Taps *taps, GError **error)
     if (!event_list_parse(taps->own, options->all ? "cpu-clock,dummy" : "task-clock,dummy", error))
         return false;
     g_ptr_array_extend(taps->events, taps->own, NULL, NULL);
-    for (guint i = 0; i < options->events->len; i++)
-        add_sampled(taps, options->events->pdata[i]);
+    for (guint i = 0; i < options->events->len; i++) {
+        if (!((Event *)options->events->pdata[i])->bpf)
+            add_sampled(taps, options->events->pdata[i]);
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(DEFAULT_EVENTS); i++) {
         if (!event_list_parse(taps->own, DEFAULT_EVENTS[i], NULL))
             continue;
@@ -113,11 +118,19 @@ static size_t ring_bytes(const Taps *taps, Channel channel)
                                     : taps->ring_bytes;
 }
 
+static bool is_deferred(const Taps *taps, Channel channel)
+{
+    return taps->deferring &&
+           g_ptr_array_find(taps->session->options->events, taps->events->pdata[channel], NULL);
+}
+
 static struct perf_event_attr attr_of(const Taps *taps, Channel channel)
 {
     const Event *event = taps->events->pdata[channel];
     struct perf_event_attr attr = event->attr;
     target_aim(taps->session->target, &attr);
+    if (is_deferred(taps, channel))
+        attr.disabled = attr.enable_on_exec = false;
     stream_configure(&attr, ring_bytes(taps, channel));
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     if (channel == CHANNEL_TASKS) {
@@ -144,11 +157,13 @@ typedef enum {
     NO_MEMORY, /* smaller rings may do */
 } Outcome;
 
-/* `rings` holds the CPU's two descriptors that own a ring, or -1 until they exist. */
-static Outcome open_on(Taps *taps, pid_t task, int cpu, int rings[2], GError **error)
+static Outcome open_on(Taps *taps, pid_t task, guint cpu_index, bool deferred, GError **error)
 {
-    int leader = -1;
+    int leader = -1, cpu = g_array_index(taps->cpus, int, cpu_index),
+        *rings = taps->rings[cpu_index];
     for (Channel channel = 0; channel < taps->events->len; channel++) {
+        if (is_deferred(taps, channel) != deferred)
+            continue;
         const Event *event = taps->events->pdata[channel];
         struct perf_event_attr attr = attr_of(taps, channel);
         g_autoptr(GError) refusal = NULL;
@@ -189,10 +204,9 @@ static Outcome open_all(Taps *taps, const GArray *tasks, GError **error)
     taps->stream = stream_new();
     Outcome outcome = OPENED;
     for (guint i = 0; outcome == OPENED && i < taps->cpus->len; i++) {
-        int rings[2] = {-1, -1};
+        taps->rings[i][0] = taps->rings[i][1] = -1;
         for (guint j = 0; outcome == OPENED && j < tasks->len; j++)
-            outcome = open_on(taps, g_array_index(tasks, pid_t, j),
-                              g_array_index(taps->cpus, int, i), rings, error);
+            outcome = open_on(taps, g_array_index(tasks, pid_t, j), i, false, error);
     }
     return outcome;
 }
@@ -243,10 +257,29 @@ Taps *taps_open(Session *session, Recorder *recorder, GError **error)
                    .events = g_ptr_array_new(),
                    .cpus = system_cpus(),
                    .taps = g_array_new(false, false, sizeof(Tap))};
+    const Options *options = session->options;
+    taps->rings = g_malloc_n(taps->cpus->len, sizeof *taps->rings);
+    taps->deferring =
+        options->command && !options->all && event_list_needs_program(options->events);
+    if (!taps->deferring && !event_list_locate(options->events, options->pid, error))
+        return NULL;
     if (!choose_events(taps, error) || !open_until_settled(taps, error))
         return NULL;
     stream_start(taps->stream);
     return g_steal_pointer(&taps);
+}
+
+bool taps_are_deferring(const Taps *taps)
+{
+    return taps->deferring;
+}
+
+bool taps_open_deferred(Taps *taps, pid_t pid, GError **error)
+{
+    bool opened = event_list_locate(taps->session->options->events, pid, error);
+    for (guint i = 0; opened && i < taps->cpus->len; i++)
+        opened = open_on(taps, pid, i, true, error) == OPENED;
+    return opened;
 }
 
 void taps_enable(Taps *taps, bool enable)

@@ -23,6 +23,10 @@ Taps *taps_open(Session *session, Recorder *recorder, GError **error);
 void taps_free(Taps *taps);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Taps, taps_free)
 
+/* With mem:SYMBOL the user's events cannot be opened until the command is held after its exec. */
+bool taps_are_deferring(const Taps *taps);
+bool taps_open_deferred(Taps *taps, pid_t pid, GError **error);
+
 void taps_enable(Taps *taps, bool enable);
 Stream *taps_stream(Taps *taps);
 
