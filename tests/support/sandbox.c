@@ -18,6 +18,8 @@ static int run(Sandbox *box, bool as_user, const char *command)
     env = g_environ_setenv(env, "PATH", path, true);
     env = g_environ_setenv(env, "LC_ALL", "C.UTF-8", true);
     env = g_environ_setenv(env, "DEBUGINFOD_URLS", "", true);
+    /* A cached object file may name the folder of an earlier sandbox in its debug information. */
+    env = g_environ_setenv(env, "CCACHE_DISABLE", "1", true);
     env = g_environ_setenv(env, "XDG_CACHE_HOME", sandbox_path(box, ".cache"), true);
 
     enum {
