@@ -27,6 +27,10 @@ void text_append_printable(GString *to, const char *text)
     }
 }
 
+/* The table export writes gigabytes, and libc scans for a set of bytes far faster than a loop. */
+#define CSV_SPECIAL \
+    "\"\1\2\3\4\5\6\7\10\13\14\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177"
+
 void text_write_csv(FILE *out, const char *text)
 {
     bool formula = *text && strchr("=+-@\t\r", *text);
@@ -35,12 +39,13 @@ void text_write_csv(FILE *out, const char *text)
     fputs(formula ? "'" : "", out);
     /* A quoted line break is data, but CSV has no way to keep an escape code from a terminal. */
     for (const char *c = text; *c; c++) {
+        c += fwrite_unlocked(c, 1, strcspn(c, CSV_SPECIAL), out);
+        if (!*c || ferror_unlocked(out))
+            break;
         if (*c == '"')
             fputs("\"\"", out);
-        else if (g_ascii_iscntrl(*c) && !strchr("\t\r\n", *c))
-            fprintf(out, "\\x%02x", *c);
         else
-            putc_unlocked(*c, out);
+            fprintf(out, "\\x%02x", *c);
     }
     fputs(quoted ? "\"" : "", out);
 }

@@ -136,6 +136,7 @@ static double noise_spread(const Noise *noise, const Change *accused)
 static void change_judge(Change *change, const Noise *noise, double spread, double risk)
 {
     double variance = chance_variance(noise, change) + square(spread * change_size(change));
+    variance = noise->measurement->exact ? 0 : variance;
     double quantile = normal_quantile(risk);
     if (noise->freedom) {
         double freedom = noise->freedom + PRIOR_RUNS;
@@ -171,8 +172,7 @@ static void changes_set_margins(Change *changes, size_t count, const Measurement
 
 void changes_judge(Change *changes, size_t count, const Measurement *measurement)
 {
-    bool sampled = measurement->period[SIDE_BASE] > 0 || measurement->period[SIDE_NEW] > 0;
-    if (sampled && change_size(changes) > 0)
+    if (change_size(changes) > 0)
         changes_set_margins(changes, count, measurement);
     for (Change *change = changes; change < changes + count; change++) {
         double delta = change_delta(change);

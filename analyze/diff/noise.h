@@ -20,8 +20,9 @@ typedef enum {
 /* How the values were measured. */
 typedef struct {
     unsigned runs[SIDE_COUNT];
-    double period[SIDE_COUNT]; /* the weight of a sample; 0 on both sides for exact counts */
+    double period[SIDE_COUNT]; /* the weight of a sample */
     double second;             /* the weight of one second, or 0 if the values are not times */
+    bool exact;                /* counts that differ only if the work does */
 } Measurement;
 
 /* One function, or the total. */

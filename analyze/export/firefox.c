@@ -1,0 +1,349 @@
+/* --export firefox: the Firefox Profiler's processed format, which it upgrades as it loads.
+ *
+ * Unlike the Gecko format, this one gives a sample a weight, so the totals stay right. Each thread
+ * has tables of its own, and a table is an object with an array for each column. */
+#include "analyze/model/calltree.h"
+#include "analyze/report.h"
+#include "analyze/text.h"
+
+#include <inttypes.h>
+
+typedef enum {
+    CATEGORY_OTHER,
+    CATEGORY_USER,
+    CATEGORY_KERNEL,
+    CATEGORY_JIT,
+} Category;
+
+/* The ids that one thread uses, and the rows that they have in its tables. */
+typedef struct {
+    GArray *ids;
+    Id *rows; /* by id: its row + 1, or 0 */
+} Subset;
+
+typedef struct {
+    const Profile *profile;
+    const Metric *metric, *cpu;
+    const CallTree *tree;
+    int64_t origin; /* when the first run began */
+    Subset nodes, functions, objects;
+    FILE *out;
+} Exporter;
+
+static Subset subset_of(Id count)
+{
+    return (Subset){g_array_new(false, false, sizeof(Id)), g_new0(Id, count + 1)};
+}
+
+static void subset_clear(Subset *subset)
+{
+    g_array_unref(subset->ids);
+    g_free(subset->rows);
+}
+
+static Id subset_id(const Subset *subset, guint row)
+{
+    return g_array_index(subset->ids, Id, row);
+}
+
+/* -1 for id 0. */
+static int64_t subset_row(const Subset *subset, Id id)
+{
+    return (int64_t)subset->rows[id] - 1;
+}
+
+static void subset_add(Subset *subset, Id id)
+{
+    if (id && !subset->rows[id])
+        subset->rows[id] = g_array_append_val(subset->ids, id)->len;
+}
+
+static void subset_empty(Subset *subset)
+{
+    for (guint row = 0; row < subset->ids->len; row++)
+        subset->rows[subset_id(subset, row)] = 0;
+    g_array_set_size(subset->ids, 0);
+}
+
+/* Writes a column of `count` cells, each by a statement that may use `row`. */
+#define put_column(out, name, count, statement)     \
+    do {                                            \
+        fputs(",\"" name "\":[", out);              \
+        for (guint row = 0; row < (count); row++) { \
+            if (row)                                \
+                putc_unlocked(',', out);            \
+            statement;                              \
+        }                                           \
+        putc_unlocked(']', out);                    \
+    } while (0)
+
+#define put_integers(out, name, count, value) \
+    put_column(out, name, count, fprintf(out, "%" PRId64, (int64_t)(value)))
+#define put_same(out, name, count, text) put_column(out, name, count, fputs_unlocked(text, out))
+
+static void put_milliseconds(FILE *out, double nanoseconds)
+{
+    fprintf(out, "%" PRId64 "e-6", (int64_t)(nanoseconds + 0.5));
+}
+
+static void put_text_member(FILE *out, const char *name, const char *text)
+{
+    fprintf(out, ",\"%s\":", name);
+    text_write_json(out, text);
+}
+
+static void begin_table(FILE *out, const char *name, guint length)
+{
+    fprintf(out, ",\n\"%s\":{\"length\":%u", name, length);
+}
+
+static Category category_of(const Profile *profile, Id function)
+{
+    Id object = profile->functions[function].object;
+    ObjectKind kind = profile->objects[object].kind;
+    return !object                 ? CATEGORY_OTHER
+           : kind == OBJECT_KERNEL ? CATEGORY_KERNEL
+           : kind == OBJECT_JIT    ? CATEGORY_JIT
+                                   : CATEGORY_USER;
+}
+
+/* A stack's row must come after its caller's. */
+static void exporter_use_node(Exporter *exporter, Id node, GArray *missing)
+{
+    const CallNode *nodes = exporter->tree->nodes;
+    g_array_set_size(missing, 0);
+    for (; node && !exporter->nodes.rows[node]; node = nodes[node].parent)
+        g_array_append_val(missing, node);
+    for (guint i = missing->len; i-- > 0;) {
+        node = g_array_index(missing, Id, i);
+        subset_add(&exporter->nodes, node);
+        subset_add(&exporter->functions, nodes[node].function);
+        subset_add(&exporter->objects, exporter->profile->functions[nodes[node].function].object);
+    }
+}
+
+static void exporter_put_samples(const Exporter *exporter, const GPtrArray *list, int64_t start)
+{
+    FILE *out = exporter->out;
+    const SampleRow *const *samples = (const SampleRow *const *)list->pdata;
+    const Metric *metric = exporter->metric;
+    const Id *nodes = exporter->tree->of_stack;
+    guint count = list->len;
+    begin_table(out, "samples", count);
+    put_integers(out, "stack", count, subset_row(&exporter->nodes, nodes[samples[row]->stack]));
+    put_column(out, "time", count, put_milliseconds(out, (double)start + samples[row]->time));
+    if (metric->unit == UNIT_COUNT)
+        put_integers(out, "weight", count, metric_value(metric, samples[row]) + 0.5);
+    else
+        put_column(out, "weight", count, put_milliseconds(out, metric_value(metric, samples[row])));
+    put_text_member(out, "weightType", metric->unit == UNIT_COUNT ? "samples" : "tracing-ms");
+    if (exporter->cpu)
+        put_integers(out, "threadCPUDelta", count, metric_value(exporter->cpu, samples[row]) / 1e3);
+    fputs("}", out);
+}
+
+static void exporter_put_stacks(const Exporter *exporter)
+{
+    FILE *out = exporter->out;
+    const Subset *used = &exporter->nodes;
+    const CallNode *nodes = exporter->tree->nodes;
+    guint count = used->ids->len;
+    begin_table(out, "stackTable", count);
+    put_integers(out, "frame", count,
+                 subset_row(&exporter->functions, nodes[subset_id(used, row)].function));
+    put_column(out, "prefix", count, {
+        Id parent = nodes[subset_id(used, row)].parent;
+        parent ? fprintf(out, "%" PRId64, subset_row(used, parent)) : fputs("null", out);
+    });
+    put_integers(out, "category", count,
+                 category_of(exporter->profile, nodes[subset_id(used, row)].function));
+    put_same(out, "subcategory", count, "0");
+    fputs("}", out);
+}
+
+/* Frame N is function N, whose name is string N. */
+static void exporter_put_functions(const Exporter *exporter)
+{
+    FILE *out = exporter->out;
+    const Profile *profile = exporter->profile;
+    const Subset *used = &exporter->functions;
+    guint count = used->ids->len;
+    begin_table(out, "frameTable", count);
+    put_integers(out, "func", count, row);
+    put_integers(out, "category", count, category_of(profile, subset_id(used, row)));
+    put_same(out, "subcategory", count, "0");
+    put_same(out, "address", count, "-1");
+    put_same(out, "inlineDepth", count, "0");
+    put_same(out, "innerWindowID", count, "0");
+    put_same(out, "nativeSymbol", count, "null");
+    put_same(out, "implementation", count, "null");
+    put_same(out, "line", count, "null");
+    put_same(out, "column", count, "null");
+    fputs("}", out);
+
+    begin_table(out, "funcTable", count);
+    put_integers(out, "name", count, row);
+    put_integers(out, "resource", count,
+                 subset_row(&exporter->objects, profile->functions[subset_id(used, row)].object));
+    put_same(out, "isJS", count, "false");
+    put_same(out, "relevantForJS", count, "false");
+    put_same(out, "fileName", count, "null");
+    put_same(out, "lineNumber", count, "null");
+    put_same(out, "columnNumber", count, "null");
+    fputs("}", out);
+}
+
+/* The strings are the names of the functions, then those of the objects. */
+static void exporter_put_names(const Exporter *exporter)
+{
+    FILE *out = exporter->out;
+    const Profile *profile = exporter->profile;
+    const Subset *functions = &exporter->functions, *objects = &exporter->objects;
+    guint first = functions->ids->len, count = objects->ids->len;
+    begin_table(out, "resourceTable", count);
+    put_integers(out, "name", count, first + row);
+    put_integers(out, "lib", count, subset_id(objects, row) - 1);
+    put_same(out, "type", count, "1"); /* a library */
+    put_same(out, "host", count, "null");
+    fputs("}", out);
+    put_column(out, "stringArray", first + count,
+               text_write_json(out, row < first ? profile->functions[subset_id(functions, row)].name
+                                                : profile_object_name(
+                                                      profile, subset_id(objects, row - first))));
+}
+
+static int by_time(const void *a, const void *b)
+{
+    int64_t x = (*(const SampleRow *const *)a)->time, y = (*(const SampleRow *const *)b)->time;
+    return (x > y) - (x < y);
+}
+
+static void exporter_put_thread(Exporter *exporter, Id id, GPtrArray *samples)
+{
+    FILE *out = exporter->out;
+    const Profile *profile = exporter->profile;
+    const ThreadRow *thread = &profile->threads[id];
+    const ProcessRow *process = &profile->processes[thread->process];
+    Id run = profile_thread_run(profile, id);
+    double start = (double)profile->runs[run].started - (double)exporter->origin;
+
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(Id));
+    g_ptr_array_sort(samples, by_time);
+    subset_empty(&exporter->nodes);
+    subset_empty(&exporter->functions);
+    subset_empty(&exporter->objects);
+    for (guint i = 0; i < samples->len; i++) {
+        const SampleRow *sample = samples->pdata[i];
+        exporter_use_node(exporter, exporter->tree->of_stack[sample->stack], missing);
+    }
+
+    /* The ids must be unique, although exec and other hosts reuse the kernel's. */
+    fprintf(out, "{\"pid\":\"%d.%u\",\"tid\":\"%d.%u\",\"isMainThread\":%s", process->pid,
+            thread->process, thread->tid, id, thread->tid == process->pid ? "true" : "false");
+    put_text_member(out, "name", thread->name);
+    put_text_member(out, "processName", process->name);
+    fprintf(out,
+            ",\"processType\":\"default\",\"processStartupTime\":%f,\"processShutdownTime\":null,"
+            "\"registerTime\":%f,\"unregisterTime\":null,\"pausedRanges\":[],"
+            "\"markers\":{\"length\":0,\"data\":[],\"name\":[],\"startTime\":[],\"endTime\":[],"
+            "\"phase\":[],\"category\":[]},\"nativeSymbols\":{\"length\":0,\"libIndex\":[],"
+            "\"address\":[],\"name\":[],\"functionSize\":[]}",
+            start / 1e6, (start + (double)thread->started) / 1e6);
+    exporter_put_samples(exporter, samples, (int64_t)start);
+    exporter_put_stacks(exporter);
+    exporter_put_functions(exporter);
+    exporter_put_names(exporter);
+    fputs("}", out);
+}
+
+static void exporter_put_threads(Exporter *exporter)
+{
+    const Profile *profile = exporter->profile;
+    g_autofree GPtrArray **of_thread = g_new0(GPtrArray *, profile->thread_count + 1);
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        const SampleRow *sample = &profile->samples[i];
+        if (!metric_value(exporter->metric, sample))
+            continue;
+        if (!of_thread[sample->thread])
+            of_thread[sample->thread] = g_ptr_array_new();
+        g_ptr_array_add(of_thread[sample->thread], (void *)sample);
+    }
+    const char *separator = "";
+    fputs(",\"threads\":[", exporter->out);
+    for (Id thread = 1; thread <= profile->thread_count; thread++) {
+        g_autoptr(GPtrArray) samples = of_thread[thread];
+        if (!samples)
+            continue;
+        fputs(separator, exporter->out);
+        exporter_put_thread(exporter, thread, samples);
+        separator = ",\n";
+    }
+    fputs("]", exporter->out);
+}
+
+static void put_library(FILE *out, const Profile *profile, Id object)
+{
+    fputs("{\"breakpadId\":\"\",\"arch\":\"\"", out);
+    put_text_member(out, "name", profile_object_name(profile, object));
+    put_text_member(out, "debugName", profile_object_name(profile, object));
+    put_text_member(out, "path", profile->objects[object].path);
+    put_text_member(out, "debugPath", profile->objects[object].path);
+    put_text_member(out, "codeId", profile->objects[object].identity);
+    fputs("}", out);
+}
+
+static void exporter_put_header(const Exporter *exporter)
+{
+    FILE *out = exporter->out;
+    const Profile *profile = exporter->profile;
+    uint64_t period = exporter->cpu ? exporter->cpu->period : 0;
+    fprintf(out,
+            "{\"meta\":{\"preprocessedProfileVersion\":47,\"version\":27,\"processType\":0,"
+            "\"stackwalk\":1,\"symbolicated\":true,\"usesOnlyOneStackType\":true,"
+            "\"importedFrom\":\"recana\",\"markerSchema\":[],\"interval\":%f,\"startTime\":%f,"
+            "\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"µs\"},"
+            "\"categories\":["
+            "{\"name\":\"Other\",\"color\":\"grey\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"User\",\"color\":\"yellow\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"Kernel\",\"color\":\"orange\",\"subcategories\":[\"Other\"]},"
+            "{\"name\":\"JIT\",\"color\":\"green\",\"subcategories\":[\"Other\"]}]",
+            period ? (double)period / 1e6 : 1, (double)exporter->origin / 1e6);
+    put_text_member(out, "product", profile->runs[1].command);
+    fputs("}", out);
+    put_column(out, "libs", profile->object_count, put_library(out, profile, row + 1));
+}
+
+static bool export_firefox(Request *request, GError **error)
+{
+    const Profile *profile = request->profile;
+    const Metric *metric = request_metric(request, error);
+    if (!metric)
+        return false;
+    g_autoptr(CallTree) tree = call_tree_new(profile);
+    Exporter exporter = {
+        .profile = profile,
+        .metric = metric,
+        .cpu = profile_metric(profile, "cpu", NULL),
+        .tree = tree,
+        .origin = INT64_MAX,
+        .nodes = subset_of(tree->count),
+        .functions = subset_of(profile->function_count),
+        .objects = subset_of(profile->object_count),
+        .out = request_stream(request),
+    };
+    for (Id run = 1; run <= profile->run_count; run++)
+        exporter.origin = MIN(exporter.origin, profile->runs[run].started);
+    exporter_put_header(&exporter);
+    exporter_put_threads(&exporter);
+    fputs("}\n", exporter.out);
+    subset_clear(&exporter.nodes);
+    subset_clear(&exporter.functions);
+    subset_clear(&exporter.objects);
+    return true;
+}
+
+const Report firefox_export = {
+    .option = {"firefox", NULL, "For the Firefox Profiler"},
+    .flags = REPORT_EXPORT,
+    .run = export_firefox,
+};
