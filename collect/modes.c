@@ -3,7 +3,7 @@
 static const Mode MODES[] = {
     {"sample", sample_run, ""},
     {"count", count_run, " --counters"},
-    {"probe", NULL, " --probes"},
+    {"probe", probe_run, " --probes"},
     {"exact", exact_run, " --mix"},
 };
 

@@ -4,7 +4,7 @@
 .PHONY: workloads demo
 
 all: $(BUILD)/synprog
-workloads: $(addprefix $(BUILD)/,synprog locks openmp shapes)
+workloads: $(addprefix $(BUILD)/,synprog locks openmp shapes fence)
 test-programs: workloads
 
 PLUGIN := $(BUILD)/obj/tests/workloads/plugin.so

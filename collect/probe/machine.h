@@ -1,0 +1,32 @@
+/* What probes need to know of the processor: where a function finds its caller. */
+#pragma once
+
+#include "format/object/cfi.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+/* A place in a thread's life. A call is known by the place that it will return to, which neither
+ * recursion nor a tail call confuses. */
+typedef struct {
+    uint64_t pc, sp;
+} Place;
+
+/* Whether one thread may have a breakpoint where another thread of its process has a uprobe. */
+extern const bool MACHINE_MIXES_PROBES;
+
+/* The `bp_len` of an execute breakpoint. */
+extern const unsigned MACHINE_BREAKPOINT_LENGTH;
+
+/* Adds to a sample what the next two need. They take the sample's words from its registers on. */
+void machine_ask(struct perf_event_attr *attr);
+Place machine_here(const uint64_t *words);
+
+/* Where a return would lead. It holds wherever the function has no frame. */
+Place machine_caller(const uint64_t *words);
+
+/* Whether a function has a frame at the place that `rule` describes. */
+bool machine_has_frame(const CfiRule *rule);
+
+/* Makes a traced thread, stopped by a signal, repeat a system call that failed with EINTR. */
+void machine_restart_call(pid_t tid);

@@ -1,0 +1,51 @@
+#include "collect/probe/machine.h"
+
+#ifdef __aarch64__
+
+#include <asm/perf_regs.h>
+
+enum {
+    DWARF_SP = 31,
+    ADDRESS_BITS = 48, /* a signed return address has its signature above them */
+};
+
+enum {
+    WORD_ABI,
+    WORD_LR,
+    WORD_SP,
+    WORD_PC,
+};
+
+/* The kernel single-steps over both kinds of probe, and cannot do the two at once. */
+const bool MACHINE_MIXES_PROBES = false;
+const unsigned MACHINE_BREAKPOINT_LENGTH = 4;
+
+void machine_ask(struct perf_event_attr *attr)
+{
+    attr->sample_type |= PERF_SAMPLE_REGS_USER;
+    attr->sample_regs_user = UINT64_C(1) << PERF_REG_ARM64_LR | UINT64_C(1) << PERF_REG_ARM64_SP |
+                             UINT64_C(1) << PERF_REG_ARM64_PC;
+}
+
+Place machine_here(const uint64_t *words)
+{
+    return (Place){words[WORD_PC], words[WORD_SP]};
+}
+
+Place machine_caller(const uint64_t *words)
+{
+    return (Place){words[WORD_LR] & ((UINT64_C(1) << ADDRESS_BITS) - 1), words[WORD_SP]};
+}
+
+bool machine_has_frame(const CfiRule *rule)
+{
+    const CfiValue *cfa = &rule->cfa;
+    return cfa->how != CFI_IN_REGISTER || cfa->base != DWARF_SP || cfa->offset != 0;
+}
+
+void machine_restart_call(pid_t tid G_GNUC_UNUSED)
+{
+    /* The result has overwritten the call's first argument, and a tracer cannot get it back. */
+}
+
+#endif

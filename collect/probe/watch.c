@@ -1,0 +1,337 @@
+#include "collect/probe/watch.h"
+
+#include "collect/event.h"
+
+enum {
+    MAX_AWAITED = 16,    /* no processor has more breakpoints */
+    NOWHERE = 4096,      /* an address at which a breakpoint only keeps a slot */
+    FREE_RUNNING = 1000, /* with room for fewer hits than this, the thread stops at each */
+    BRAKES_PER_RING = 4,
+    HOT_CALLS = 256, /* after which a uprobe is worth a brake */
+};
+
+typedef enum {
+    AT_RETURN = 1 << 0,
+    AT_DEPARTURE = 1 << 1, /* from here on, only the return address shows the call's end */
+    AT_LOADER = 1 << 2,
+    AT_RETURN_ADDRESS = 1 << 3, /* and nothing else, so that the slot may be taken back */
+} Role;
+
+typedef struct {
+    Spot spot;
+    const Probe *entered; /* the function that begins here, if any */
+    Reentry reentry;
+    Role roles;
+    uint64_t calls;
+    Trap trap;
+    Trap brake; /* stops the thread now and then, so that it cannot overrun its ring */
+} Site;
+
+struct Watch {
+    Supplies *supplies;
+    pid_t tid;
+    Group *group;
+    guint functions;
+    bool saw_loader;
+    GHashTable *sites; /* by address */
+    Calls *calls;
+    uint64_t stops;
+    uint64_t values[]; /* by counter */
+};
+
+static void site_free(void *data)
+{
+    Site *site = data;
+    trap_close(&site->brake);
+    trap_close(&site->trap);
+    g_free(site);
+}
+
+Watch *watch_new(Supplies *supplies, pid_t tid)
+{
+    size_t counters = supplies->events->len;
+    Watch *watch = g_malloc(sizeof *watch + counters * sizeof *watch->values);
+    *watch = (Watch){.supplies = supplies,
+                     .tid = tid,
+                     .sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, site_free),
+                     .calls = calls_new(counters)};
+    return watch;
+}
+
+static void disarm(Watch *watch)
+{
+    g_hash_table_remove_all(watch->sites);
+    g_clear_pointer(&watch->group, group_free);
+}
+
+void watch_free(Watch *watch)
+{
+    watch_poll(watch);
+    disarm(watch);
+    g_hash_table_unref(watch->sites);
+    calls_free(watch->calls);
+    g_free(watch);
+}
+
+static Site *site_at(const Watch *watch, uint64_t address)
+{
+    return g_hash_table_lookup(watch->sites, &address);
+}
+
+/* Each stop is a context switch that the program would not have made. */
+static void correct_values(Watch *watch, const uint64_t *values)
+{
+    const GPtrArray *events = watch->supplies->events;
+    for (guint i = 0; i < events->len; i++) {
+        const struct perf_event_attr *attr = &((const Event *)events->pdata[i])->attr;
+        bool switches = attr->type == PERF_TYPE_SOFTWARE && !attr->exclude_kernel &&
+                        attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES;
+        watch->values[i] = values[i] - (switches ? watch->stops : 0);
+    }
+}
+
+/* It is done without if there is no slot for it. */
+static void add_brake(const Watch *watch, Site *site)
+{
+    uint64_t period = group_capacity(watch->group) / BRAKES_PER_RING / watch->functions;
+    Spot spot = site->trap.is_uprobe ? site->spot : (Spot){.address = site->spot.address};
+    if (period > 1 && trap_open(&site->brake, watch->group, &spot, period, false, NULL))
+        trap_set_stopping(&site->brake, true);
+}
+
+static void take_entry(Watch *watch, Site *site, const Hit *hit)
+{
+    calls_enter(watch->calls, site->entered->tally, site->reentry, hit->caller, watch->values);
+    if (++site->calls == HOT_CALLS && site->trap.is_uprobe && !site->trap.stops)
+        add_brake(watch, site);
+}
+
+static void take_hit(Watch *watch, const Hit *hit)
+{
+    if (hit->follows_gap)
+        calls_forget(watch->calls);
+    Site *site = site_at(watch, hit->here.pc);
+    if (!site || site->trap.id != hit->id)
+        return;
+    if (watch->functions)
+        correct_values(watch, hit->values);
+    calls_arrive(watch->calls, hit->here, watch->values);
+    if (site->entered)
+        take_entry(watch, site, hit);
+    if (site->roles & AT_DEPARTURE)
+        calls_await(watch->calls, hit->caller);
+    if (site->roles & AT_RETURN)
+        calls_return(watch->calls, hit->caller, watch->values);
+    watch->saw_loader |= site->roles & AT_LOADER;
+}
+
+void watch_poll(Watch *watch)
+{
+    if (!watch->group)
+        return;
+    group_drain(watch->group);
+    for (Hit hit; group_next(watch->group, &hit);)
+        take_hit(watch, &hit);
+}
+
+bool watch_saw_loader(Watch *watch)
+{
+    bool saw = watch->saw_loader;
+    watch->saw_loader = false;
+    return saw;
+}
+
+static Site *add_site(Watch *watch, Spot spot, Role roles, GError **error)
+{
+    Site *site = site_at(watch, spot.address);
+    if (!site) {
+        g_autofree Site *fresh = g_new(Site, 1);
+        *fresh = (Site){.spot = spot};
+        if (!trap_open(&fresh->trap, watch->group, &spot, 1, roles & AT_LOADER, error))
+            return NULL;
+        site = g_steal_pointer(&fresh);
+        g_hash_table_insert(watch->sites, &site->spot.address, site);
+    }
+    site->roles |= roles;
+    return site;
+}
+
+static bool is_out_of_slots(const GError *error)
+{
+    return error->domain == TRAP_ERROR_NO_SLOT;
+}
+
+static bool is_among(uint64_t address, const uint64_t *addresses, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (addresses[i] == address)
+            return true;
+    return false;
+}
+
+/* Frees the slot of a return address that is not among `kept`. */
+static bool evict(Watch *watch, const uint64_t *kept, size_t count)
+{
+    GHashTableIter sites;
+    g_hash_table_iter_init(&sites, watch->sites);
+    for (Site *site; g_hash_table_iter_next(&sites, NULL, (void **)&site);) {
+        if (site->roles == AT_RETURN_ADDRESS && !is_among(site->spot.address, kept, count)) {
+            g_hash_table_iter_remove(&sites);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void set_stopping(Watch *watch, bool everywhere)
+{
+    everywhere |= group_capacity(watch->group) < FREE_RUNNING;
+    GHashTableIter sites;
+    g_hash_table_iter_init(&sites, watch->sites);
+    for (Site *site; g_hash_table_iter_next(&sites, NULL, (void **)&site);)
+        trap_set_stopping(&site->trap, everywhere || site->roles & (AT_DEPARTURE | AT_LOADER));
+}
+
+/* Traps the return addresses of the latest awaited calls. If they do not all fit, the thread stops
+ * at each return, when the next one gets its turn. */
+static bool trap_return_addresses(Watch *watch, GError **error)
+{
+    uint64_t wanted[MAX_AWAITED];
+    size_t count = calls_awaited(watch->calls, wanted, MAX_AWAITED), done = 0;
+    while (done < count) {
+        g_autoptr(GError) refusal = NULL;
+        if (site_at(watch, wanted[done]) ||
+            add_site(watch, (Spot){.address = wanted[done]}, AT_RETURN_ADDRESS, &refusal))
+            done++;
+        else if (!is_out_of_slots(refusal))
+            return error_fail(error, "%s", refusal->message);
+        else if (!evict(watch, wanted, count) && !evict(watch, wanted, done))
+            break;
+    }
+    bool starved = done < count || count == MAX_AWAITED;
+    watch->supplies->starved |= starved;
+    set_stopping(watch, starved);
+    return true;
+}
+
+bool watch_stopped(Watch *watch, GError **error)
+{
+    watch_poll(watch);
+    watch->stops++;
+    return !watch->group || trap_return_addresses(watch, error);
+}
+
+static const Placement *placement_at(const Layout *layout, guint index)
+{
+    return &g_array_index(layout->placements, Placement, index);
+}
+
+/* `limit` is the number of exits from which a function's are not trapped. */
+static bool traps_exits(const Placement *placement, guint limit)
+{
+    return placement->exits->complete && placement->exits->list->len < limit;
+}
+
+static bool needs_return_addresses(const Layout *layout, guint limit)
+{
+    for (guint i = 0; i < layout->placements->len; i++) {
+        const GArray *exits = placement_at(layout, i)->exits->list;
+        if (!traps_exits(placement_at(layout, i), limit))
+            return true;
+        for (guint j = 0; j < exits->len; j++)
+            if (g_array_index(exits, Exit, j).is_tail_call)
+                return true;
+    }
+    return false;
+}
+
+static bool trap_function(Watch *watch, const Placement *placement, guint limit, GError **error)
+{
+    Spot spot = placement->entry;
+    bool with_exits = traps_exits(placement, limit);
+    Site *entry = add_site(watch, spot, with_exits ? 0 : AT_DEPARTURE, error);
+    if (!entry)
+        return false;
+    if (entry->entered)
+        return error_fail(error, "%s and %s are the same function; probe it once",
+                          entry->entered->function, placement->probe->function);
+    entry->entered = placement->probe;
+    entry->reentry = placement->exits->reentry;
+    if (!with_exits)
+        calls_await_all(watch->calls);
+
+    for (guint i = 0; with_exits && i < placement->exits->list->len; i++) {
+        const Exit *way_out = &g_array_index(placement->exits->list, Exit, i);
+        spot.address = spot.bias + way_out->address;
+        if (!add_site(watch, spot, way_out->is_tail_call ? AT_DEPARTURE : AT_RETURN, error))
+            return false;
+    }
+    return true;
+}
+
+static bool trap_layout(Watch *watch, const Layout *layout, guint limit, GError **error)
+{
+    bool awaits = needs_return_addresses(layout, limit);
+    if (awaits && !add_site(watch, (Spot){.address = NOWHERE}, AT_RETURN_ADDRESS, error))
+        return false;
+    for (guint i = 0; i < layout->placements->len; i++)
+        if (!trap_function(watch, placement_at(layout, i), limit, error))
+            return false;
+    /* With every function in place the loader matters only for dlclose, so it can do without. */
+    if (layout->loader.address &&
+        !add_site(watch, layout->loader, AT_LOADER, layout->is_partial ? error : NULL) &&
+        layout->is_partial)
+        return false;
+    for (guint i = 0; !awaits && i < layout->placements->len; i++) {
+        Site *entry = site_at(watch, placement_at(layout, i)->entry.address);
+        if (!entry->trap.is_uprobe)
+            add_brake(watch, entry);
+    }
+    return true;
+}
+
+/* The limit that gives up the exits of the functions with the most; 0 if none is left. */
+static guint lower_limit(const Layout *layout, guint limit)
+{
+    guint most = 0;
+    for (guint i = 0; i < layout->placements->len; i++)
+        if (traps_exits(placement_at(layout, i), limit))
+            most = MAX(most, placement_at(layout, i)->exits->list->len);
+    return most;
+}
+
+static bool fit_layout(Watch *watch, const Layout *layout, GError **error)
+{
+    for (guint limit = G_MAXUINT; limit; limit = lower_limit(layout, limit)) {
+        g_autoptr(GError) refusal = NULL;
+        g_hash_table_remove_all(watch->sites);
+        if (trap_layout(watch, layout, limit, &refusal))
+            return true;
+        if (!is_out_of_slots(refusal))
+            return error_fail(error, "%s", refusal->message);
+    }
+    guint slots = g_hash_table_size(watch->sites);
+    return error_fail(error,
+                      "too many probes: without privilege each takes a hardware breakpoint, and "
+                      "the %u that are free serve %u functions; probe fewer, or run as root",
+                      slots, slots - (slots > 0));
+}
+
+bool watch_arm(Watch *watch, const Layout *layout, GError **error)
+{
+    watch_poll(watch);
+    bool has_functions = layout->placements->len > 0;
+    if (has_functions != (watch->functions > 0)) {
+        disarm(watch);
+        calls_forget(watch->calls);
+    }
+    watch->functions = layout->placements->len;
+    if (!has_functions && !layout->loader.address)
+        return true;
+    if (!watch->group)
+        watch->group = group_new(watch->supplies, watch->tid, has_functions, error);
+    if (watch->group && fit_layout(watch, layout, error) && trap_return_addresses(watch, error))
+        return true;
+    disarm(watch);
+    return false;
+}
