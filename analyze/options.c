@@ -108,6 +108,14 @@ static const Report *report_named(const char *name, bool export)
     return NULL;
 }
 
+const Report *report_default(const char *mode)
+{
+    for (const Report *const *report = reports; *report; report++)
+        if (g_strcmp0((*report)->mode, mode) == 0)
+            return *report;
+    return &functions_report;
+}
+
 static GPtrArray *list_new(void)
 {
     return g_ptr_array_new_null_terminated(1, g_free, TRUE);
@@ -222,8 +230,9 @@ static bool choose_report(CommandLine *line, GError **error)
             (!line->report || options_have(report->extras, report_spelling(line->report))))
             line->report = report;
     }
-    if (!line->report)
-        line->report = &functions_report;
+    line->by_default = !line->report;
+    if (line->by_default)
+        line->report = report_default("");
     else if (line->report->option.argument)
         line->argument = command_line_value(line, line->report->option.name);
     return true;

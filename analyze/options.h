@@ -5,6 +5,7 @@
 
 typedef struct CommandLine {
     const Report *report; /* NULL with --help or --version */
+    bool by_default;      /* the user named no report */
     const char *argument;
     GPtrArray *paths;   /* ends with NULL */
     GHashTable *values; /* from an option's name to an array of its values that ends with NULL */
@@ -19,5 +20,8 @@ const char *const *command_line_values(const CommandLine *line, const char *opti
 
 /* The last value, or NULL. */
 const char *command_line_value(const CommandLine *line, const char *option);
+
+/* What to show of an experiment of this mode when no report is named. */
+const Report *report_default(const char *mode);
 
 void command_line_print_help(FILE *out);

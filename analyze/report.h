@@ -31,6 +31,7 @@ typedef struct {
      * report's option is among them, giving both runs this report alone. */
     const Option *extras;
     ReportFlags flags;
+    const char *mode; /* if not NULL, it is the default report for experiments of this mode */
     bool (*run)(Request *request, GError **error);
 } Report;
 

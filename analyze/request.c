@@ -207,6 +207,8 @@ static bool load_and_report(Request *request, GError **error)
         return false;
     if (*request->paths && !(request->profile = request_load(request, request->paths, error)))
         return false;
+    if (request->command_line->by_default)
+        request->report = report_default(request->profile->runs[1].mode);
     return request->report->run(request, error) && output_commit(request->output, error);
 }
 

@@ -172,3 +172,48 @@ CREATE TABLE span (         -- neighbouring instructions that come from one plac
     size INTEGER NOT NULL,
     place INTEGER NOT NULL REFERENCES place
 );
+
+-- Views for people who write SQL. Names are the linker's: ana alone demangles them, joins outlined
+-- parts to their functions and adds inlined calls.
+
+CREATE VIEW frame_names AS
+SELECT frame.id AS frame,
+       CASE WHEN frame.kind > 6 THEN '<Truncated-stack>'
+            WHEN frame.kind = 6 THEN '<Memory-cap>'
+            WHEN frame.kind = 5 THEN '<Unsampled>'
+            WHEN frame.kind = 4 THEN '<Kernel>'
+            WHEN object.id IS NULL THEN '<Unknown>'
+            WHEN symbol.name <> '' THEN symbol.name
+            ELSE printf('%s+0x%x', substr(path, 1 + length(rtrim(path, replace(path, '/', '')))),
+                        coalesce(symbol.address, frame.address))
+       END AS function,
+       coalesce(path, '') AS object,
+       frame.address
+FROM frame
+LEFT JOIN symbol ON symbol.id = frame.symbol
+LEFT JOIN object ON object.id = frame.object;
+
+CREATE VIEW samples AS      -- with the innermost function, and the weight scaled
+SELECT sample.id, time, event.name AS event, weight * scale AS weight, hits, pid, tid,
+       thread.name AS thread, cpu, function, object, stack
+FROM sample
+JOIN event ON event.id = sample.event
+JOIN thread ON thread.id = sample.thread
+JOIN process ON process.id = thread.process
+JOIN stack ON stack.id = sample.stack
+JOIN frame_names USING (frame);
+
+CREATE VIEW stack_frames AS -- every frame of each sampled stack; depth 0 is the innermost
+WITH RECURSIVE walk (stack, depth, parent, frame) AS (
+    SELECT id, 0, parent, frame FROM stack WHERE id IN (SELECT stack FROM sample)
+    UNION ALL
+    SELECT walk.stack, depth + 1, caller.parent, caller.frame
+    FROM walk JOIN stack AS caller ON caller.id = walk.parent)
+SELECT stack, depth, function, object, address FROM walk JOIN frame_names USING (frame);
+
+CREATE VIEW functions AS    -- a sample counts once in `inclusive`, however deep it recurses
+SELECT function, object, event, total(weight * innermost) AS exclusive, total(weight) AS inclusive
+FROM (SELECT stack, function, object, min(depth) = 0 AS innermost
+      FROM stack_frames GROUP BY stack, function, object)
+JOIN (SELECT stack, event, total(weight) AS weight FROM samples GROUP BY stack, event) USING (stack)
+GROUP BY function, object, event;

@@ -33,6 +33,15 @@ static CallTree *growth_end(Growth *growth, const Profile *profile, Id *of_stack
     return tree;
 }
 
+/* For a tree that was made from `old`, whose node N is now `ends[N]`. */
+static CallTree *growth_end_from(Growth *growth, const CallTree *old, const Id *ends)
+{
+    Id *of_stack = g_new(Id, old->profile->stack_count + 1);
+    for (Id stack = 0; stack <= old->profile->stack_count; stack++)
+        of_stack[stack] = ends[old->of_stack[stack]];
+    return growth_end(growth, old->profile, of_stack);
+}
+
 static bool *selected_stacks(const Profile *profile)
 {
     bool *selected = g_new0(bool, profile->stack_count + 1);
@@ -74,10 +83,20 @@ CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric)
         for (Id id = leaf; id && weights[leaf] != 0; id = tree->nodes[id].parent)
             ends[leaf] = growth_child(&growth, ends[leaf], tree->nodes[id].function);
 
-    Id *of_stack = g_new(Id, tree->profile->stack_count + 1);
-    for (Id stack = 0; stack <= tree->profile->stack_count; stack++)
-        of_stack[stack] = ends[tree->of_stack[stack]];
-    return growth_end(&growth, tree->profile, of_stack);
+    return growth_end_from(&growth, tree, ends);
+}
+
+CallTree *call_tree_new_without_recursion(const CallTree *tree)
+{
+    g_autofree Id *ends = g_new0(Id, tree->count + 1);
+    Growth growth = growth_begin();
+    for (Id id = 1; id <= tree->count; id++) {
+        CallNode node = tree->nodes[id];
+        ends[id] = node.function == tree->nodes[node.parent].function
+                       ? ends[node.parent]
+                       : growth_child(&growth, ends[node.parent], node.function);
+    }
+    return growth_end_from(&growth, tree, ends);
 }
 
 void call_tree_free(CallTree *tree)

@@ -19,6 +19,9 @@ CallTree *call_tree_new(const Profile *profile);
 /* The same stacks read from leaf to root, but only those in which the metric has weight. */
 CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric);
 
+/* The same stacks, in which a function that calls itself is one node. */
+CallTree *call_tree_new_without_recursion(const CallTree *tree);
+
 void call_tree_free(CallTree *tree);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 

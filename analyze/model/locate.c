@@ -160,8 +160,11 @@ static void remark_on_missing(const Profile *profile, const GPtrArray *jobs)
     unsigned count = 0;
     for (Id id = 1; id <= profile->object_count; id++) {
         const ObjectRow *row = &profile->objects[id];
-        if (jobs->pdata[id] && row->kind == OBJECT_ELF && *row->identity &&
-            !profile_open_object(profile, id) && count++ < NAMED_IN_REMARK)
+        /* Nobody expects a file that lived in memory to be still there. */
+        bool lasting = row->kind == OBJECT_ELF &&
+                       !g_str_has_prefix(profile_object_name(profile, id), "memfd:");
+        if (jobs->pdata[id] && lasting && *row->identity && !profile_open_object(profile, id) &&
+            count++ < NAMED_IN_REMARK)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    profile_object_name(profile, id));
     }

@@ -16,10 +16,8 @@ static const StateMetric times[] = {
     {"runnable", ROLE(RUNNABLE), WAITING}, {"blocked", ROLE(BLOCKED) | ROLE(LOCK), WAITING},
 };
 
-static const StateMetric counts[] = {
-    {"samples", ROLE(RUNNING), ROLE(RUNNING)},
-    {"switches", WAITING, WAITING},
-};
+static const StateMetric samples = {"samples", ROLE(RUNNING), ROLE(RUNNING)};
+static const StateMetric switches = {METRIC_SWITCHES, WAITING, WAITING};
 
 static Metric *metric_new(const Experiment *experiment, char *name, MetricUnit unit)
 {
@@ -88,21 +86,30 @@ static Metric *count_metric_new(const Experiment *experiment, const StateMetric 
 /* A user may call an event anything, "wall" included. */
 static char *event_metric_name(const char *name)
 {
-    bool taken = false;
+    bool taken = g_str_equal(name, samples.name);
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         taken |= g_str_equal(name, times[i].name);
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        taken |= g_str_equal(name, counts[i].name);
     return g_strconcat(taken ? "event_" : "", name, NULL);
 }
 
-static bool add_event_metrics(const Experiment *experiment, GPtrArray *metrics, GError **error)
+/* The waits know where the switches happened, unless the user had them sampled. */
+static bool waits_count_switches(const Experiment *experiment, unsigned present)
+{
+    const EventRow *events = experiment_rows(experiment, TABLE_EVENT);
+    for (Id id = 1; id <= experiment_count(experiment, TABLE_EVENT); id++)
+        if (events[id].period && g_str_equal(events[id].name, switches.name))
+            return false;
+    return present & switches.needs;
+}
+
+static bool add_event_metrics(const Experiment *experiment, const char *left_out,
+                              GPtrArray *metrics, GError **error)
 {
     const EventRow *events = experiment_rows(experiment, TABLE_EVENT);
     g_autoptr(GHashTable) named = g_hash_table_new(g_str_hash, g_str_equal);
     for (Id id = 1; id <= experiment_count(experiment, TABLE_EVENT); id++) {
         const EventRow *event = &events[id];
-        if (event->role != ROLE_COUNT && event->role != ROLE_CLOCK)
+        if (event->role >= ROLE_RUNNING || g_strcmp0(event->name, left_out) == 0)
             continue;
         Metric *metric = g_hash_table_lookup(named, event->name);
         if (!metric) {
@@ -131,10 +138,12 @@ GPtrArray *metrics_new(const Experiment *experiment, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         if (present & times[i].needs)
             g_ptr_array_add(metrics, time_metric_new(experiment, &times[i]));
-    if (!add_event_metrics(experiment, metrics, error))
+    bool from_waits = waits_count_switches(experiment, present);
+    if (!add_event_metrics(experiment, from_waits ? switches.name : NULL, metrics, error))
         return NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-        if (present & counts[i].needs)
-            g_ptr_array_add(metrics, count_metric_new(experiment, &counts[i]));
+    if (from_waits)
+        g_ptr_array_add(metrics, count_metric_new(experiment, &switches));
+    if (present & samples.needs)
+        g_ptr_array_add(metrics, count_metric_new(experiment, &samples));
     return g_steal_pointer(&metrics);
 }

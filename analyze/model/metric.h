@@ -4,6 +4,8 @@
 
 #include "format/experiment.h"
 
+#define METRIC_SWITCHES "context-switches"
+
 enum {
     METRIC_MAX_EVENTS = 1024,
 };
@@ -18,7 +20,7 @@ typedef struct Metric Metric;
 struct Metric {
     char *name;
     MetricUnit unit;
-    bool of_event;   /* named after an event that the user asked for */
+    bool of_event;   /* is one event, and not made of a thread's states */
     bool of_hits;    /* counts hits and not weights */
     bool scaled;     /* an estimate, because an event was multiplexed */
     uint64_t period; /* the mean weight of a sample; 0 if it was not sampled */
@@ -27,7 +29,7 @@ struct Metric {
 };
 
 /* The metrics that the events allow, in this order: cpu, wall, sync, running, runnable, blocked
- * (which includes sync), one for each other event, samples, switches. */
+ * (which includes sync), one for each other event, context-switches, samples. */
 GPtrArray *metrics_new(const Experiment *experiment, GError **error);
 
 static inline double metric_value(const Metric *metric, const SampleRow *sample)

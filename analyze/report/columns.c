@@ -1,5 +1,7 @@
 #include "analyze/report/columns.h"
 
+#include "format/counts.h"
+
 #include <math.h>
 
 typedef struct {
@@ -13,22 +15,6 @@ struct MetricColumns {
     Tally *tally;
     GArray *sources;
     size_t main_column; /* exclusive; the inclusive one is next */
-};
-
-static const struct {
-    const char *name, *event, *divisor;
-    CellType type;
-} ratios[] = {
-    {"ipc", "instructions", "cycles", CELL_REAL},
-    {"ipc", "instructions", "cpu-cycles", CELL_REAL},
-    {"cache_miss_rate", "cache-misses", "cache-references", CELL_FRACTION},
-    {"branch_miss_rate", "branch-misses", "branches", CELL_FRACTION},
-    {"branch_miss_rate", "branch-misses", "branch-instructions", CELL_FRACTION},
-    {"l1d_miss_rate", "L1-dcache-load-misses", "L1-dcache-loads", CELL_FRACTION},
-    {"l1i_miss_rate", "L1-icache-load-misses", "L1-icache-loads", CELL_FRACTION},
-    {"llc_miss_rate", "LLC-load-misses", "LLC-loads", CELL_FRACTION},
-    {"dtlb_miss_rate", "dTLB-load-misses", "dTLB-loads", CELL_FRACTION},
-    {"itlb_miss_rate", "iTLB-load-misses", "iTLB-loads", CELL_FRACTION},
 };
 
 /* Scripts may rely on these fields whatever was recorded. */
@@ -59,22 +45,40 @@ static void add_source(MetricColumns *columns, const Metric *metric, const Metri
     g_array_append_vals(columns->sources, (&(Source){metric, divisor, inclusive}), 1);
 }
 
+/* rec samples page faults without being asked. */
+static bool was_asked_for(const Metric *metric)
+{
+    return metric->of_event && !g_str_equal(metric->name, "page-faults");
+}
+
+/* Beside CPU time, text shows the user's events or else where the waiting is; beside wall time,
+ * why. */
+static bool is_shown_beside(const Profile *profile, const Metric *metric, const Metric *main,
+                            bool inclusive)
+{
+    if (g_str_equal(main->name, "wall"))
+        return inclusive && metric->unit == UNIT_TIME && !g_str_equal(metric->name, "cpu");
+    if (!inclusive)
+        return was_asked_for(metric)
+                   ? metric->period || profile_total(profile, metric) != 0
+                   : metric->of_event && profile_total(profile, metric->samples) != 0;
+    for (guint i = 0; i < profile->metrics->len; i++)
+        if (was_asked_for(profile->metrics->pdata[i]))
+            return false;
+    return g_str_equal(main->name, "cpu") && g_str_equal(metric->name, "wall");
+}
+
 static void add_metric(MetricColumns *columns, const Profile *profile, const Metric *metric,
                        const Metric *main)
 {
     if (metric == main)
         columns->main_column = columns->table->columns->len;
-    /* Beside CPU time, wall time shows where the waiting is; beside wall time, why. */
-    bool main_is_wall = g_str_equal(main->name, "wall");
-    bool explains = main_is_wall
-                        ? metric->unit == UNIT_TIME && !g_str_equal(metric->name, "cpu")
-                        : g_str_equal(metric->name, "wall") && g_str_equal(main->name, "cpu");
     for (int inclusive = 0; inclusive <= 1; inclusive++) {
         TableColumn *column =
             metric_add_column(columns->table, inclusive ? "incl_" : "excl_", metric);
         column->total = metric == main ? profile_total(profile, metric) : 0;
         column->optional = metric != main;
-        column->hidden = metric != main && !(inclusive ? explains : metric->of_event);
+        column->hidden = metric != main && !is_shown_beside(profile, metric, main, inclusive);
         add_source(columns, metric, NULL, inclusive);
     }
 }
@@ -88,44 +92,30 @@ static void add_absent(MetricColumns *columns, const char *name)
     }
 }
 
-/* What follows `event` in the metric's name, such as ":u"; NULL if it is of another event. */
-static const char *modifiers_of(const Metric *metric, const char *event)
+static void add_ratio(MetricColumns *columns, const Metric *metric, const Metric *divisor)
 {
-    size_t length = strlen(event);
-    if (g_ascii_strncasecmp(metric->name, event, length) != 0)
-        return NULL;
-    return !metric->name[length] || metric->name[length] == ':' ? metric->name + length : NULL;
-}
-
-/* A ratio of events that were counted in different modes would mean nothing. */
-static bool find_ratio(const Profile *profile, size_t ratio, Source *source)
-{
-    for (guint i = 0; i < profile->metrics->len; i++) {
-        const char *modifiers = modifiers_of(profile->metrics->pdata[i], ratios[ratio].event);
-        for (guint j = 0; modifiers && j < profile->metrics->len; j++) {
-            *source = (Source){profile->metrics->pdata[i], profile->metrics->pdata[j], false};
-            if (g_strcmp0(modifiers, modifiers_of(source->divisor, ratios[ratio].divisor)) == 0)
-                return true;
-        }
-    }
-    return false;
-}
-
-static void add_ratio(MetricColumns *columns, const Profile *profile, size_t ratio)
-{
-    Source source;
-    if (!find_ratio(profile, ratio, &source))
-        return;
-    for (int inclusive = 0; inclusive <= 1; inclusive++) {
-        g_autofree char *field =
-            g_strconcat(inclusive ? "incl_" : "excl_", ratios[ratio].name, NULL);
+    const Ratio *ratio = ratio_of(metric->name, divisor->name);
+    for (int inclusive = 0; ratio && inclusive <= 1; inclusive++) {
+        g_autofree char *field = g_strconcat(inclusive ? "incl_" : "excl_", ratio->name, NULL);
         if (table_find_column(columns->table, field) >= 0)
             return;
-        TableColumn *column = table_add_column(columns->table, field, ratios[ratio].type);
+        TableColumn *column =
+            table_add_column(columns->table, field, ratio->is_share ? CELL_FRACTION : CELL_REAL);
         column->hidden = inclusive;
         column->optional = true;
-        column->estimated = source.metric->scaled || source.divisor->scaled;
-        add_source(columns, source.metric, source.divisor, inclusive);
+        column->estimated = metric->scaled || divisor->scaled;
+        add_source(columns, metric, divisor, inclusive);
+    }
+}
+
+/* Text has no need of sums that it does not show. */
+static void drop_hidden_sources(MetricColumns *columns, const char *sort)
+{
+    guint first = columns->table->columns->len - columns->sources->len;
+    for (guint i = 0; i < columns->sources->len; i++) {
+        const TableColumn *column = columns->table->columns->pdata[first + i];
+        if (column->hidden && g_strcmp0(column->field, sort) != 0)
+            g_array_index(columns->sources, Source, i) = (Source){0};
     }
 }
 
@@ -143,18 +133,12 @@ MetricColumns *metric_columns_new(const Request *request, Table *table, Tally *t
     for (size_t i = 0; i < G_N_ELEMENTS(standard_metrics); i++)
         if (!profile_metric(profile, standard_metrics[i], NULL))
             add_absent(columns, standard_metrics[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(ratios); i++)
-        add_ratio(columns, profile, i);
+    for (guint i = 0; i < profile->metrics->len; i++)
+        for (guint j = 0; j < profile->metrics->len; j++)
+            add_ratio(columns, profile->metrics->pdata[i], profile->metrics->pdata[j]);
     metric_note_scaling(table, profile);
-
-    /* Text has no need of sums that it does not show. */
-    const char *sort = request_value(request, "sort");
-    guint first = table->columns->len - columns->sources->len;
-    for (guint i = 0; request->style.format == FORMAT_TEXT && i < columns->sources->len; i++) {
-        const TableColumn *column = table->columns->pdata[first + i];
-        if (column->hidden && g_strcmp0(column->field, sort) != 0)
-            g_array_index(columns->sources, Source, i).metric = NULL;
-    }
+    if (request->style.format == FORMAT_TEXT)
+        drop_hidden_sources(columns, request_value(request, "sort"));
     return columns;
 }
 

@@ -7,47 +7,47 @@
 typedef struct {
     double min, max, sum;
     Id max_run;
-} Spread;
+} Extent;
 
 typedef struct {
     const Profile *profile;
     Table *table;
     MetricColumns *columns;
-    Spread *spreads[2]; /* exclusive and inclusive, by function; NULL for a single run */
+    Extent *extents[2]; /* exclusive and inclusive, by function; NULL for a single run */
     Id run_count;       /* of those that the filter leaves */
 } Functions;
 
-static void spread_add(Spread *spread, double value, Id run)
+static void extent_add(Extent *extent, double value, Id run)
 {
-    bool first = !spread->max_run;
-    spread->min = first ? value : fmin(spread->min, value);
-    spread->sum += value;
-    if (first || value > spread->max) {
-        spread->max = value;
-        spread->max_run = run;
+    bool first = !extent->max_run;
+    extent->min = first ? value : fmin(extent->min, value);
+    extent->sum += value;
+    if (first || value > extent->max) {
+        extent->max = value;
+        extent->max_run = run;
     }
 }
 
-static void measure_spreads(Functions *report, const Metric *metric)
+static void measure_extents(Functions *report, const Metric *metric)
 {
     const Profile *profile = report->profile;
     g_autofree Id *keys = function_keys_new(profile);
     for (int inclusive = 0; inclusive <= 1; inclusive++)
-        report->spreads[inclusive] = g_new0(Spread, profile->function_count + 1);
+        report->extents[inclusive] = g_new0(Extent, profile->function_count + 1);
     for (Id run = 1; run <= profile->run_count; run++) {
         if (!profile_selects_run(profile, run))
             continue;
         g_autoptr(Tally) tally = tally_new_of_run(profile, keys, profile->function_count, run);
         const Sums *sums = tally_sums(tally, metric);
         for (Id id = 0; id <= profile->function_count; id++) {
-            spread_add(&report->spreads[0][id], sums->exclusive[id], run);
-            spread_add(&report->spreads[1][id], sums->inclusive[id], run);
+            extent_add(&report->extents[0][id], sums->exclusive[id], run);
+            extent_add(&report->extents[1][id], sums->inclusive[id], run);
         }
         report->run_count++;
     }
 }
 
-static void add_spread_columns(Functions *report, const Metric *metric, bool show_inclusive)
+static void add_extent_columns(Functions *report, const Metric *metric, bool show_inclusive)
 {
     static const char *const statistics[] = {"min", "mean", "max"};
     for (int inclusive = 0; inclusive <= 1; inclusive++) {
@@ -70,13 +70,13 @@ static void put_function(const Functions *report, Id id)
     const Function *function = &report->profile->functions[id];
     table_put_text(report->table, id ? function->name : NAME_TOTAL);
     metric_columns_put(report->columns, id);
-    for (int inclusive = 0; inclusive <= 1 && report->spreads[0]; inclusive++) {
-        const Spread *spread = &report->spreads[inclusive][id];
-        table_put_number(report->table, spread->min);
-        table_put_number(report->table, spread->sum / report->run_count);
-        table_put_number(report->table, spread->max);
+    for (int inclusive = 0; inclusive <= 1 && report->extents[0]; inclusive++) {
+        const Extent *extent = &report->extents[inclusive][id];
+        table_put_number(report->table, extent->min);
+        table_put_number(report->table, extent->sum / report->run_count);
+        table_put_number(report->table, extent->max);
         table_put_number(report->table,
-                         spread->max != 0 ? profile_rank(report->profile, spread->max_run) : NAN);
+                         extent->max != 0 ? profile_rank(report->profile, extent->max_run) : NAN);
     }
     table_put_text(report->table, function->object_name);
     if (report->profile->naming.lines)
@@ -88,8 +88,8 @@ static void compare_runs(Functions *report, const Request *request)
     const Metric *metric = request_metric(request, NULL);
     const char *sort = request_value(request, "sort");
     bool inclusive = sort && strstr(sort, "incl_");
-    measure_spreads(report, metric);
-    add_spread_columns(report, metric, inclusive);
+    measure_extents(report, metric);
+    add_extent_columns(report, metric, inclusive);
     if (request->style.format == FORMAT_TEXT)
         table_add_note(report->table,
                        "min, mean, max: %s_%s across %u ranks; at: the rank of the max",
@@ -116,8 +116,8 @@ static bool report_functions(Request *request, GError **error)
     for (Id id = 0; id <= profile->function_count; id++)
         if (!id || tally_has(tally, id))
             put_function(&report, id);
-    g_free(report.spreads[0]);
-    g_free(report.spreads[1]);
+    g_free(report.extents[0]);
+    g_free(report.extents[1]);
     table_sort(table, 0);
     metric_columns_sort(columns);
     if (request->style.format == FORMAT_TEXT && !request_has(request, "functions"))

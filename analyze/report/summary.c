@@ -70,7 +70,7 @@ static void add_totals(Table *table, const Profile *profile, const Summary *summ
         if (g_strv_contains((const char *[]){"cpu", "running", "samples", NULL}, metric->name))
             continue;
         double total = profile_total(profile, metric);
-        const char *prefix = metric->of_event ? "total_" : metric->of_hits ? "" : "thread_";
+        const char *prefix = metric->unit == UNIT_TIME ? "thread_" : "total_";
         metric_add_column(table, prefix, metric);
         /* An event that was only counted has no samples to add up. */
         table_put_number(table, metric->of_event && !metric->period && total == 0 ? NAN : total);

@@ -74,6 +74,7 @@ static void add_metric_columns(Table *table, const Profile *profile, const Metri
         column->total = metric == main ? profile_total(profile, metric) : 0;
         column->optional = metric != main;
         column->hidden = metric != main && g_str_equal(metric->name, "running");
+        column->heading = g_str_equal(metric->name, METRIC_SWITCHES) ? "switches" : NULL;
     }
     metric_note_scaling(table, profile);
 }

@@ -84,13 +84,20 @@ static Table *tree_table_new(const Metric *metric, double total, bool inverted)
     return table;
 }
 
+static CallTree *calls_new(const Request *request)
+{
+    g_autoptr(CallTree) calls = call_tree_new(request->profile);
+    return request_has(request, "recursion") ? g_steal_pointer(&calls)
+                                             : call_tree_new_without_recursion(calls);
+}
+
 static bool report_tree(Request *request, GError **error)
 {
     double min_percent = request->style.format == FORMAT_TEXT ? TEXT_MIN_PERCENT : 0;
     const Metric *metric = request_metric(request, error);
     if (!metric || !request_number(request, "min-percent", &min_percent, error))
         return false;
-    g_autoptr(CallTree) calls = call_tree_new(request->profile);
+    g_autoptr(CallTree) calls = calls_new(request);
     g_autoptr(CallTree) inverted =
         request_has(request, "bottom-up") ? call_tree_new_inverted(calls, metric) : NULL;
     const CallTree *tree = inverted ? inverted : calls;
@@ -112,6 +119,7 @@ const Report tree_report = {
     .extras =
         (const Option[]){
             {"bottom-up", NULL, "From the hot functions up to their callers"},
+            {"recursion", NULL, "Show each level of a function that calls itself"},
             {"min-percent", "P", "Leave out smaller calls (text: 1)"},
             {0},
         },

@@ -26,7 +26,7 @@ typedef struct {
     const char *heading; /* in place of the field; must outlive the table */
     double total;        /* if not 0, each cell's share of it is shown too */
     bool hidden;
-    bool optional;  /* dropped, from the right, when the terminal is too narrow */
+    bool optional;  /* dropped if the terminal is too narrow: numbers first, from the right */
     bool estimated; /* marked with a ~ */
     bool indents;   /* a CELL_ID that is not shown, but indents the name */
 } TableColumn;

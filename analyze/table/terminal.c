@@ -7,12 +7,12 @@
 enum {
     GAP = 2,
     SHORT_DECIMALS = 3,
-    MIN_NAME_WIDTH = 28, /* optional columns are dropped to keep this much */
+    MIN_NAME_WIDTH = 24, /* optional columns are dropped to keep this much */
     MAX_TEXT_WIDTH = 24, /* of other text, if the terminal is too narrow */
     MAX_INDENT = 40,
 };
 
-#define SMALL_NANOSECONDS 1e8 /* a column with nothing above this keeps all its decimals */
+#define SMALL_NANOSECONDS 1e8 /* a page with no time above this keeps all the decimals */
 #define HOT_SHARE 0.10
 
 #define BOLD "\033[1m"
@@ -33,6 +33,7 @@ typedef struct {
     const TableStyle *style;
     GArray *rows; /* of size_t: those that are shown */
     GPtrArray *strips;
+    int time_decimals;
 } Page;
 
 static bool is_text(const TableColumn *column)
@@ -81,14 +82,17 @@ static const Cell *page_cell(const Page *page, guint line, size_t column)
     return table_cell(page->table, g_array_index(page->rows, size_t, line), column);
 }
 
-static int page_decimals(const Page *page, size_t column)
+/* All times on a page have the same decimals, so that they compare at a glance. */
+static int page_time_decimals(const Page *page)
 {
     double largest = 0;
-    for (guint line = 0; line < page->rows->len; line++)
-        largest = fmax(largest, fabs(cell_number(page_cell(page, line, column))));
-    bool small = table_column(page->table, column)->type == CELL_SECONDS && largest > 0 &&
-                 largest < SMALL_NANOSECONDS;
-    return small ? FULL_DECIMALS : SHORT_DECIMALS;
+    for (guint i = 0; i < page->table->columns->len; i++) {
+        const TableColumn *column = table_column(page->table, i);
+        for (guint line = 0;
+             column->type == CELL_SECONDS && !column->hidden && line < page->rows->len; line++)
+            largest = fmax(largest, fabs(cell_number(page_cell(page, line, i))));
+    }
+    return largest < SMALL_NANOSECONDS ? FULL_DECIMALS : SHORT_DECIMALS;
 }
 
 static void append_indent(GString *to, const Page *page, guint line)
@@ -124,7 +128,7 @@ static Strip *strip_new(const Page *page, size_t index)
     *strip =
         (Strip){table_column(page->table, index), index, g_ptr_array_new_with_free_func(g_free), 0};
     strip_add(strip, heading_of(strip->column));
-    int decimals = page_decimals(page, index);
+    int decimals = strip->column->type == CELL_SECONDS ? page->time_decimals : SHORT_DECIMALS;
     for (guint line = 0; line < page->rows->len; line++) {
         GString *text = g_string_new(NULL);
         if (strip->column->type == CELL_NAME)
@@ -168,6 +172,15 @@ static size_t page_least_width(const Page *page)
     return width;
 }
 
+static void page_drop_optional(Page *page, bool text)
+{
+    for (guint i = page->strips->len; i-- > 0 && page_least_width(page) > page->style->width;) {
+        const TableColumn *column = ((Strip *)page->strips->pdata[i])->column;
+        if (column->optional && is_text(column) == text && page->strips->len > 1)
+            g_ptr_array_remove_index(page->strips, i);
+    }
+}
+
 static void page_fit(Page *page)
 {
     size_t room = page->style->width;
@@ -176,9 +189,8 @@ static void page_fit(Page *page)
         if (is_text(strip->column))
             strip->width = MIN(strip->width, MAX_TEXT_WIDTH);
     }
-    for (guint i = page->strips->len; i-- > 0 && page_least_width(page) > room;)
-        if (((Strip *)page->strips->pdata[i])->column->optional && page->strips->len > 1)
-            g_ptr_array_remove_index(page->strips, i);
+    page_drop_optional(page, false);
+    page_drop_optional(page, true);
 
     Strip *last = page->strips->pdata[page->strips->len - 1];
     size_t before = page_least_width(page) - MIN(last->width, MIN_NAME_WIDTH);
@@ -263,7 +275,8 @@ void table_print_text(const Table *table, const TableStyle *style, FILE *out)
          row = table_next_row(table, style->limit, row))
         g_array_append_val(rows, row);
     g_autoptr(GPtrArray) strips = g_ptr_array_new_with_free_func(strip_free);
-    Page page = {table, style, rows, strips};
+    Page page = {table, style, rows, strips, 0};
+    page.time_decimals = page_time_decimals(&page);
     page_add_strips(&page);
     if (table->record)
         page_print_record(&page, out);
