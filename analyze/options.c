@@ -81,18 +81,26 @@ static bool is_export(const Report *report)
     return report->flags & REPORT_EXPORT;
 }
 
+/* Reports share some options, and GLib would read an argument for each entry of the name. */
+static void add_option(GPtrArray *all, const Option *option)
+{
+    for (guint i = 0; i < all->len; i++)
+        if (g_str_equal(((const Option *)all->pdata[i])->name, option->name))
+            return;
+    g_ptr_array_add(all, (Option *)option);
+}
+
 static void add_options(GPtrArray *all, const Option *options)
 {
     for (; options && options->name; options++)
-        g_ptr_array_add(all, (Option *)options);
+        add_option(all, options);
 }
 
-/* Reports share some options, so a name may recur. */
 static GPtrArray *all_options(void)
 {
     GPtrArray *all = g_ptr_array_new();
     for (const Report *const *report = reports; *report; report++) {
-        g_ptr_array_add(all, (Option *)(is_export(*report) ? &export_option : &(*report)->option));
+        add_option(all, is_export(*report) ? &export_option : &(*report)->option);
         add_options(all, (*report)->extras);
     }
     add_options(all, filters);
