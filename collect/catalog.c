@@ -2,15 +2,15 @@
 
 /* A node, its slot in a table that has just doubled, and its slot in the table before that. */
 enum {
-    BYTES_PER_STACK = sizeof(StackRow) + 5 * sizeof(IdEntry)
+    BYTES_PER_STACK = sizeof(StackRow) + 5 * sizeof(IdMapSlot)
 };
 
 struct Catalog {
     Writer *writer;
     GPtrArray *modules;
     GArray *frames, *stacks; /* their rows, by id */
-    IdTable children;        /* stacks, by parent and frame */
-    IdTable betweens;        /* FRAME_BETWEEN, by its two frames */
+    IdMap children;          /* stacks, by parent and frame */
+    IdMap betweens;          /* FRAME_BETWEEN, by its two frames */
     Id named[FRAME_KIND_COUNT];
     size_t stack_limit;
 };
@@ -19,8 +19,8 @@ static void module_free(void *data)
 {
     Module *module = data;
     g_clear_pointer(&module->object, object_free);
-    id_table_clear(&module->frames);
-    id_table_clear(&module->symbols);
+    id_map_clear(&module->frames);
+    id_map_clear(&module->symbols);
     g_array_unref(module->unnamed);
     g_free(module->path);
     g_free(module);
@@ -44,8 +44,8 @@ void catalog_free(Catalog *catalog)
     g_ptr_array_unref(catalog->modules);
     g_array_unref(catalog->frames);
     g_array_unref(catalog->stacks);
-    id_table_clear(&catalog->children);
-    id_table_clear(&catalog->betweens);
+    id_map_clear(&catalog->children);
+    id_map_clear(&catalog->betweens);
     g_free(catalog);
 }
 
@@ -76,12 +76,12 @@ static Id symbol_id(Catalog *catalog, Module *module, const Symbol *symbol)
     /* A JIT compiler may put another function where one was. */
     uint64_t key = symbol->address ^
                    (module->kind == OBJECT_JIT ? (uint64_t)g_str_hash(symbol->name) << 32 : 0);
-    Id id = id_table_find(&module->symbols, key);
+    Id id = id_map_find(&module->symbols, key);
     if (!id) {
         uint64_t address = module->kind == OBJECT_KERNEL ? 0 : symbol->address;
         SymbolRow row = {module->id, address, symbol->size, symbol->name};
         id = writer_add(catalog->writer, TABLE_SYMBOL, &row);
-        id_table_add(&module->symbols, key, id);
+        *id_map_slot(&module->symbols, key) = id;
     }
     return id;
 }
@@ -111,10 +111,10 @@ static Id add_place(Catalog *catalog, Module *module, FrameKind kind, uint64_t a
 Id catalog_frame(Catalog *catalog, Module *module, FrameKind kind, uint64_t address)
 {
     uint64_t key = address << 1 | (kind == FRAME_EXACT);
-    Id id = id_table_find(&module->frames, key);
+    Id id = id_map_find(&module->frames, key);
     if (G_UNLIKELY(!id)) {
         id = add_place(catalog, module, kind, address);
-        id_table_add(&module->frames, key, id);
+        *id_map_slot(&module->frames, key) = id;
     }
     return id;
 }
@@ -148,11 +148,6 @@ void catalog_name_frames(Catalog *catalog, Module *module, FunctionFinder *find,
     }
 }
 
-static uint64_t pair(Id first, Id second)
-{
-    return (uint64_t)first << 32 | second;
-}
-
 static bool is_full(const Catalog *catalog)
 {
     return catalog->stacks->len > catalog->stack_limit;
@@ -161,12 +156,12 @@ static bool is_full(const Catalog *catalog)
 /* 0 if the stack is new and there is no room, unless it is `needed`. */
 static Id child(Catalog *catalog, Id parent, Id frame, bool needed)
 {
-    Id id = id_table_find(&catalog->children, pair(parent, frame));
+    Id id = id_map_find(&catalog->children, id_pair(parent, frame));
     if (!id && (needed || !is_full(catalog))) {
         StackRow row = {parent, frame};
         g_array_append_val(catalog->stacks, row);
         id = writer_add(catalog->writer, TABLE_STACK, &row);
-        id_table_add(&catalog->children, pair(parent, frame), id);
+        *id_map_slot(&catalog->children, id_pair(parent, frame)) = id;
     }
     return id;
 }
@@ -191,14 +186,14 @@ Id catalog_stack(Catalog *catalog, Id parent, Id frame)
 
 static Id frame_between(Catalog *catalog, Id first, Id second)
 {
-    uint64_t key = pair(MIN(first, second), MAX(first, second));
-    Id id = id_table_find(&catalog->betweens, key);
+    uint64_t key = id_pair(MIN(first, second), MAX(first, second));
+    Id id = id_map_find(&catalog->betweens, key);
     if (!id) {
         const FrameRow *a = catalog_frame_row(catalog, first);
         FrameRow frame = {FRAME_BETWEEN, a->object, a->symbol, frame_row_site(a),
                           frame_row_site(catalog_frame_row(catalog, second))};
         id = add_frame(catalog, &frame, &frame);
-        id_table_add(&catalog->betweens, key, id);
+        *id_map_slot(&catalog->betweens, key) = id;
     }
     return id;
 }

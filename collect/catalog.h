@@ -3,7 +3,7 @@
  * A frame gets its function's name as it is added, so the experiment does not need the binaries. */
 #pragma once
 
-#include "collect/id_table.h"
+#include "format/idmap.h"
 #include "format/object/symbols.h"
 #include "format/writer.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     char *path;
     Object *object; /* of an ELF file or the vDSO; else NULL */
     Id id;
-    IdTable frames, symbols;
+    IdMap frames, symbols;
     GArray *unnamed; /* of Id: kernel and JIT frames, until catalog_name_frames names them */
 } Module;
 

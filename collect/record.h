@@ -65,11 +65,6 @@ typedef struct {
     uint64_t event, count;
 } LostBody;
 
-typedef struct {
-    uint32_t pid, tid;
-    uint64_t value;
-} ReadHead;
-
 void record_configure(struct perf_event_attr *attr);
 
 int64_t record_time(const struct perf_event_header *header);

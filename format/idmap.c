@@ -4,31 +4,17 @@ enum {
     FIRST_CAPACITY = 256,
 };
 
-struct IdMapSlot {
-    uint64_t key;
-    Id id;
-};
-
-static struct IdMapSlot *find_slot(const IdMap *map, uint64_t key)
-{
-    unsigned __int128 product = (unsigned __int128)(key ^ map->seed) * 0x9e3779b97f4a7c15;
-    size_t mask = map->capacity - 1, index = (size_t)(product >> 64 ^ product >> 20) & mask;
-    while (map->slots[index].id && map->slots[index].key != key)
-        index = (index + 1) & mask;
-    return &map->slots[index];
-}
-
 static void grow(IdMap *map)
 {
     IdMap old = *map;
     map->capacity = old.capacity ? 2 * old.capacity : FIRST_CAPACITY;
-    map->slots = g_new0(struct IdMapSlot, map->capacity);
+    map->slots = g_new0(IdMapSlot, map->capacity);
     /* Keys come from files, whose author must not be able to aim them all at one slot. */
     if (!map->seed)
         map->seed = (uintptr_t)map->slots;
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].id)
-            *find_slot(map, old.slots[i].key) = old.slots[i];
+            *id_map_probe(map, old.slots[i].key) = old.slots[i];
     g_free(old.slots);
 }
 
@@ -36,7 +22,7 @@ Id *id_map_slot(IdMap *map, uint64_t key)
 {
     if (3 * map->used >= 2 * map->capacity)
         grow(map);
-    struct IdMapSlot *slot = find_slot(map, key);
+    IdMapSlot *slot = id_map_probe(map, key);
     if (!slot->id) {
         slot->key = key;
         map->used++;

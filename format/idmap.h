@@ -6,8 +6,13 @@
 
 #include <glib.h>
 
+typedef struct __attribute__((packed, aligned(4))) {
+    uint64_t key;
+    Id id; /* 0 if the slot is free */
+} IdMapSlot;
+
 typedef struct {
-    struct IdMapSlot *slots;
+    IdMapSlot *slots;
     size_t used, capacity;
     uint64_t seed;
 } IdMap;
@@ -20,6 +25,22 @@ Id id_map_intern(IdMap *map, uint64_t key);
 
 void id_map_clear(IdMap *map);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(IdMap, id_map_clear)
+
+/* The key's slot, or the free one where it belongs, in a map that has slots. */
+static inline IdMapSlot *id_map_probe(const IdMap *map, uint64_t key)
+{
+    unsigned __int128 product = (unsigned __int128)(key ^ map->seed) * 0x9e3779b97f4a7c15;
+    size_t mask = map->capacity - 1, index = (size_t)(product >> 64 ^ product >> 20) & mask;
+    while (map->slots[index].id && map->slots[index].key != key)
+        index = (index + 1) & mask;
+    return &map->slots[index];
+}
+
+/* The key's id, or 0. */
+static inline Id id_map_find(const IdMap *map, uint64_t key)
+{
+    return map->slots ? id_map_probe(map, key)->id : 0;
+}
 
 static inline uint64_t id_pair(Id high, Id low)
 {

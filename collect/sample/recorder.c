@@ -24,11 +24,9 @@ static void write_thread_counters(const Thread *thread, void *data)
     Recorder *recorder = data;
     recorder->counts.threads++;
     recorder->counts.switches += thread->ledger.switches;
-    add_counter(recorder, recorder->clock_counter, thread, (uint64_t)thread->ledger.cpu_time);
+    add_counter(recorder, recorder->books.events[ROLE_RUNNING], thread,
+                (uint64_t)thread->ledger.cpu_time);
     add_counter(recorder, recorder->switch_counter, thread, thread->ledger.switches);
-    for (guint i = 0; thread->counts && i < recorder->events->len; i++)
-        add_counter(recorder, g_array_index(recorder->events, SampledEvent, i).id, thread,
-                    thread->counts[i]);
 }
 
 static Id add_event_row(Writer *writer, const char *name, EventRole role, int64_t period)
@@ -61,7 +59,6 @@ Recorder *recorder_new(const RecorderSetup *setup)
     events[ROLE_RUNNABLE] = add_event_row(writer, "runnable", ROLE_RUNNABLE, 0);
     events[ROLE_BLOCKED] = add_event_row(writer, "blocked", ROLE_BLOCKED, 0);
     events[ROLE_LOCK] = add_event_row(writer, "lock", ROLE_LOCK, 0);
-    recorder->clock_counter = events[ROLE_RUNNING];
     recorder->switch_counter = add_event_row(writer, "context-switches", ROLE_COUNT, 0);
     return recorder;
 }
@@ -72,7 +69,7 @@ void recorder_free(Recorder *recorder)
     unwinder_free(recorder->unwinder);
     kallsyms_free(recorder->kallsyms);
     catalog_free(recorder->books.catalog);
-    id_table_clear(&recorder->channels);
+    id_map_clear(&recorder->channels);
     g_array_unref(recorder->events);
     g_array_unref(recorder->running);
     g_array_unref(recorder->blocked);
@@ -89,12 +86,12 @@ Channel recorder_add_event(Recorder *recorder, const char *name, EventRole role,
 
 void recorder_connect(Recorder *recorder, uint64_t event, Channel channel)
 {
-    id_table_add(&recorder->channels, event, channel + 1);
+    *id_map_slot(&recorder->channels, event) = channel + 1;
 }
 
 static Channel channel_of(const Recorder *recorder, const Record *record)
 {
-    Id found = id_table_find(&recorder->channels, record->event);
+    Id found = id_map_find(&recorder->channels, record->event);
     return found ? found - 1 : CHANNEL_TASKS;
 }
 
@@ -121,10 +118,8 @@ static Thread *thread_of(Recorder *recorder, const Record *record, EventRole sta
         if (recorder->running->len <= (guint)record->cpu)
             g_array_set_size(recorder->running, (guint)record->cpu + 1);
         pid_t *running = &g_array_index(recorder->running, pid_t, record->cpu);
-        if (record->tid < 0 || record->pid < 0) {
-            Thread *thread = tasks_find(recorder->tasks, *running);
-            return thread && thread->process ? thread : NULL;
-        }
+        if (record->tid < 0 || record->pid < 0)
+            return tasks_find(recorder->tasks, *running);
         *running = record->tid;
     }
     return record->tid > 0 && record->pid > 0
@@ -242,7 +237,7 @@ static void on_comm(Recorder *recorder, const Record *record)
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
         tasks_exec(recorder->tasks, (pid_t)body->pid, body->name, record->time)->ledger.cpu =
             record->cpu;
-    else if (thread && thread->process)
+    else if (thread)
         tasks_rename(recorder->tasks, thread, body->name);
 }
 
@@ -258,24 +253,12 @@ static void on_exit_record(Recorder *recorder, const Record *record)
 {
     const TaskBody *body = record->body;
     Thread *thread = tasks_find(recorder->tasks, (pid_t)body->tid);
-    if (!thread || !thread->process)
+    if (!thread)
         return;
     /* A task's own events end here, but those of its CPU see it through to its last switch. */
     thread->exiting = true;
     if (!recorder->setup.whole_machine)
         tasks_end(recorder->tasks, thread, record->time);
-}
-
-static void on_read(Recorder *recorder, const Record *record)
-{
-    const ReadHead *body = record->body;
-    Thread *thread = tasks_find(recorder->tasks, (pid_t)body->tid);
-    Channel channel = channel_of(recorder, record);
-    if (!thread || channel < CHANNEL_EVENTS)
-        return;
-    if (!thread->counts)
-        thread->counts = g_new0(uint64_t, recorder->events->len);
-    thread->counts[channel - CHANNEL_EVENTS] += body->value;
 }
 
 static void on_loss(Recorder *recorder, const Record *record, LossKind kind, uint64_t count)
@@ -314,9 +297,6 @@ void recorder_handle(const Record *stamped, void *data)
     case PERF_RECORD_EXIT:
         on_exit_record(recorder, &record);
         break;
-    case PERF_RECORD_READ:
-        on_read(recorder, &record);
-        break;
     case PERF_RECORD_UNTHROTTLE:
         on_loss(recorder, &record, LOSS_THROTTLED, 1);
         break;
@@ -354,7 +334,7 @@ void recorder_look(Recorder *recorder, int64_t now)
     now -= recorder->setup.epoch;
     for (guint i = 0; i < recorder->blocked->len; i++) {
         Thread *thread = tasks_find(recorder->tasks, g_array_index(recorder->blocked, pid_t, i));
-        if (!thread || !thread->process)
+        if (!thread)
             continue;
         thread->listed = false;
         if (ledger_wants_look(&thread->ledger))

@@ -43,9 +43,9 @@ typedef struct {
     Unwinder *unwinder;
     Module *kernel;
     struct Kallsyms *kallsyms;
-    GArray *events;   /* of SampledEvent */
-    IdTable channels; /* Channel + 1, by the kernel's id of an event */
-    Id clock_counter, switch_counter;
+    GArray *events; /* of SampledEvent */
+    IdMap channels; /* Channel + 1, by the kernel's id of an event */
+    Id switch_counter;
     GArray *running; /* the tid on each CPU, for the whole machine */
     GArray *blocked; /* the tids that have blocked since the last looks */
     GByteArray *scratch;

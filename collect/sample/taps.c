@@ -146,8 +146,6 @@ static struct perf_event_attr attr_of(const Taps *taps, Channel channel)
     attr.exclude_idle = channel == CHANNEL_CLOCK;
     attr.sample_regs_user = ARCH.sample_mask;
     attr.sample_stack_user = (uint32_t)stack_bytes(taps);
-    /* Under -p the kernel may hand a thread the original events, which report nothing at exit. */
-    attr.inherit_stat = channel != CHANNEL_CLOCK && attr.enable_on_exec;
     return attr;
 }
 

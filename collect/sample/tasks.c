@@ -2,9 +2,6 @@
 
 #include "collect/system.h"
 
-/* A thread's last counts are reported just after its exit. */
-#define FAREWELL_NS (100 * NS_PER_MS)
-
 struct Tasks {
     Books *books;
     Loader *loader;
@@ -17,20 +14,13 @@ struct Tasks {
     CpuTimes times;
 };
 
-static void thread_free(void *data)
-{
-    Thread *thread = data;
-    g_free(thread->counts);
-    g_free(thread);
-}
-
 Tasks *tasks_new(Books *books, int64_t started, ThreadFarewell *farewell, void *data)
 {
     Tasks *tasks = g_new(Tasks, 1);
     *tasks = (Tasks){.books = books,
                      .loader = loader_new(books->catalog),
                      .started = started,
-                     .threads = g_hash_table_new_full(NULL, NULL, NULL, thread_free),
+                     .threads = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                      .processes = g_hash_table_new(NULL, NULL),
                      .farewell = farewell,
                      .farewell_data = data};
@@ -114,10 +104,8 @@ static Thread *thread_begin(Tasks *tasks, Process *process, pid_t tid, const cha
     g_queue_push_tail_link(&process->threads, &thread->link);
 
     Thread *earlier = tasks_find(tasks, tid);
-    if (earlier && earlier->process)
+    if (earlier) /* its exit was lost */
         tasks_end(tasks, earlier, time);
-    if (earlier)
-        tasks->farewell(earlier, tasks->farewell_data);
     g_hash_table_insert(tasks->threads, GINT_TO_POINTER(tid), thread);
     return thread;
 }
@@ -130,7 +118,8 @@ static void thread_end(Tasks *tasks, Thread *thread, int64_t time)
     tasks->times.all += thread->ledger.cpu_time;
     thread->process->cpu_time += thread->ledger.cpu_time;
     g_queue_unlink(&thread->process->threads, &thread->link);
-    thread->process = NULL;
+    tasks->farewell(thread, tasks->farewell_data);
+    g_hash_table_remove(tasks->threads, GINT_TO_POINTER(thread->tid));
 }
 
 static void end_threads(Tasks *tasks, Process *process, int64_t time)
@@ -156,7 +145,7 @@ static char *read_name(pid_t pid, pid_t tid)
 Thread *tasks_get(Tasks *tasks, pid_t pid, pid_t tid, EventRole state, int64_t time)
 {
     Thread *thread = tasks_find(tasks, tid);
-    if (G_LIKELY(thread && thread->process && thread->process->pid == pid))
+    if (G_LIKELY(thread && thread->process->pid == pid))
         return thread;
     Process *process = find_process(tasks, pid);
     if (!process) {
@@ -242,16 +231,12 @@ const Space *tasks_space(Tasks *tasks, Process *process)
 void tasks_settle(Tasks *tasks, int64_t time)
 {
     GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tasks->threads);
-    for (Thread *thread; g_hash_table_iter_next(&iter, NULL, (void **)&thread);) {
-        if (thread->process) {
-            ledger_settle(&thread->ledger, time);
-            if (thread->process->jit && !thread->link.prev)
-                jit_name_frames(thread->process->jit);
-        } else if (tasks->finishing || time - thread->row.ended > FAREWELL_NS) {
-            tasks->farewell(thread, tasks->farewell_data);
-            g_hash_table_iter_remove(&iter);
-        }
+    g_hash_table_iter_init(&iter, tasks->processes);
+    for (Process *process; g_hash_table_iter_next(&iter, NULL, (void **)&process);) {
+        for (GList *link = process->threads.head; link; link = link->next)
+            ledger_settle(&((Thread *)link->data)->ledger, time);
+        if (process->jit)
+            jit_name_frames(process->jit);
     }
 }
 
@@ -263,12 +248,8 @@ void tasks_follow(Tasks *tasks, pid_t pid)
 CpuTimes tasks_finish(Tasks *tasks, int64_t time)
 {
     tasks->finishing = true;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, tasks->threads);
-    for (Thread *thread; g_hash_table_iter_next(&iter, NULL, (void **)&thread);) {
-        if (thread->process)
-            tasks_end(tasks, thread, time);
-    }
-    tasks_settle(tasks, time);
+    g_autoptr(GList) threads = g_hash_table_get_values(tasks->threads);
+    for (GList *link = threads; link; link = link->next)
+        tasks_end(tasks, link->data, time);
     return tasks->times;
 }

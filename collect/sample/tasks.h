@@ -27,28 +27,27 @@ typedef struct {
 
 typedef struct {
     pid_t tid;
-    Process *process; /* NULL once it has ended */
-    GList link;       /* in its process */
+    Process *process;
+    GList link; /* in its process */
     char name[TASK_NAME_SIZE];
     ThreadRow row;
     Ledger ledger;
     bool exiting, listed; /* for the recorder */
-    uint64_t *counts;     /* for the recorder; freed with the thread */
 } Thread;
 
 typedef struct Tasks Tasks;
 
-/* Called for each thread that has ended, once nothing more can be heard of it. */
+/* Called as each thread ends, with its ledger closed. */
 typedef void ThreadFarewell(const Thread *thread, void *data);
 
 /* `started` is the experiment's time 0, in nanoseconds since 1970. */
 Tasks *tasks_new(Books *books, int64_t started, ThreadFarewell *farewell, void *data);
 void tasks_free(Tasks *tasks);
 
-/* A thread that lives or has just ended, or NULL. */
+/* NULL if the thread is not known. */
 Thread *tasks_find(Tasks *tasks, pid_t tid);
 
-/* A living thread. If it is not known it begins now, in `state`. */
+/* If the thread is not known it begins now, in `state`. */
 Thread *tasks_get(Tasks *tasks, pid_t pid, pid_t tid, EventRole state, int64_t time);
 
 void tasks_fork(Tasks *tasks, Thread *parent, pid_t pid, pid_t tid, int64_t time);
@@ -61,7 +60,7 @@ void tasks_map(Tasks *tasks, Process *process, const MappedCode *code);
 void tasks_doubt(Tasks *tasks);
 const Space *tasks_space(Tasks *tasks, Process *process);
 
-/* Writes what can be written by now, and forgets the threads that ended a while ago. */
+/* Writes what can be written by now. */
 void tasks_settle(Tasks *tasks, int64_t time);
 
 typedef struct {

@@ -64,7 +64,7 @@ static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseli
     }
     add_unsampled(session, recorder, event, total - ours.all, time);
     session->run.charged = charged ? total : 0;
-    add_total(session, recorder->clock_counter, (TapCount){total, total, total});
+    add_total(session, event, (TapCount){total, total, total});
     add_total(session, recorder->switch_counter,
               (TapCount){recorder->counts.switches, total, total});
 }
