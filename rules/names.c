@@ -109,18 +109,43 @@ void name_index_free(NameIndex *index)
     g_free(index);
 }
 
-void name_index_add(NameIndex *index, const char *name, unsigned id)
+/* Takes the stem. */
+static void add_overload(NameIndex *index, char *stem, const char *list, unsigned id)
 {
-    const char *list = find_parameters(name);
-    g_autofree char *stem = make_stem(name, list);
     GArray *overloads = g_hash_table_lookup(index->overloads, stem);
-    if (!overloads) {
+    if (overloads) {
+        g_free(stem);
+    } else {
         overloads = g_array_new(false, false, sizeof(Overload));
         g_array_set_clear_func(overloads, overload_clear);
-        g_hash_table_insert(index->overloads, g_steal_pointer(&stem), overloads);
+        g_hash_table_insert(index->overloads, stem, overloads);
     }
     Overload overload = {make_parameters(list), id};
     g_array_append_val(overloads, overload);
+}
+
+/* The length of a stem without its last template arguments, or 0 if it does not end in any. */
+static size_t template_name_length(const char *stem)
+{
+    if (!g_str_has_suffix(stem, ">"))
+        return 0;
+    int depth = 0;
+    size_t length = strlen(stem);
+    do {
+        length--;
+        depth += (stem[length] == '>') - (stem[length] == '<');
+    } while (length && depth);
+    return length;
+}
+
+void name_index_add(NameIndex *index, const char *name, unsigned id)
+{
+    const char *list = find_parameters(name);
+    char *stem = make_stem(name, list);
+    size_t length = template_name_length(stem);
+    if (length)
+        add_overload(index, g_strndup(stem, length), list, id);
+    add_overload(index, stem, list, id);
 }
 
 GArray *name_index_find(const NameIndex *index, const char *name)

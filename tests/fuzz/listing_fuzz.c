@@ -1,0 +1,3 @@
+#include "tests/fuzz/judge.h"
+
+FUZZ_JUDGE(listing)
