@@ -8,7 +8,8 @@ typedef struct {
     double value;
     double grain;    /* what one sample weighs; 0 if the value was counted exactly */
     double variance; /* of the value, as far as its own samples show */
-    double lump;     /* the largest weight that may have gone to the wrong function in one piece */
+    double lump;     /* the largest weight that may have gone to a wrong function in one piece */
+    double own_lump; /* the largest such piece within the value */
 } Reading;
 
 typedef struct {

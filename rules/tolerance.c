@@ -64,7 +64,9 @@ static double sampling_error(double acct, const Reading *reading)
     double variance = reading->variance + grain * grain;
     double scatter = fmin(1, variance / (grain * (fabs(reading->value) + grain)));
     variance += scatter * grain * fmax(0, acct - reading->value);
-    return SIGMAS * sqrt(variance) + scatter * reading->lump;
+    double error = SIGMAS * sqrt(variance) + scatter * reading->lump;
+    /* Any one lump may be from a moment between two calls that was too short to be sampled. */
+    return reading->value > acct ? fmax(error, reading->own_lump + grain) : error;
 }
 
 static Test test_strict(Kind kind, Bounds stated, double rounding, const Reading *reading,

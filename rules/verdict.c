@@ -178,6 +178,7 @@ static Reading take_reading(const VerdictRow *row, const Reading **next)
         sum.variance += reading->variance;
         sum.grain = fmax(sum.grain, reading->grain);
         sum.lump = fmax(sum.lump, reading->lump);
+        sum.own_lump = fmax(sum.own_lump, reading->own_lump);
     }
     return sum;
 }

@@ -108,6 +108,7 @@ static bool convert(const ProfileSource *source, const Comparison *comparison, M
             .grain = reading->grain * scale,
             .variance = reading->variance * scale * scale,
             .lump = reading->lump * scale,
+            .own_lump = reading->own_lump * scale,
         };
     return true;
 }

@@ -19,10 +19,9 @@ struct Membership {
     Id *of_stack; /* made by the first reading */
 };
 
-/* A thread's time from one sample to the next, or one wait. */
+/* A sample with the preemptions that it was given, or a wait. */
 typedef struct {
-    Id stack, sets;
-    bool sampled;
+    Id sets;
     double doubt; /* how much of it may belong to the step before or after */
 } Step;
 
@@ -167,6 +166,16 @@ static double longest_preemption(const Profile *profile)
     return longest;
 }
 
+/* A long wait is seen where it is, and is exact. Short ones share a row and are placed by sampling.
+ */
+static double doubt_of(EventRole role, const SampleRow *sample, double weight, double grain)
+{
+    if (role == ROLE_RUNNABLE)
+        return weight;
+    bool pooled = role >= ROLE_BLOCKED && sample->hits > 1;
+    return fmax(fmin(weight, 2 * grain), pooled ? sqrt(weight * grain) : 0);
+}
+
 void membership_read(Membership *membership, const Metric *metric, Reading *readings,
                      unsigned set_count)
 {
@@ -185,19 +194,19 @@ void membership_read(Membership *membership, const Metric *metric, Reading *read
         if (weight == 0)
             continue;
         Id sets = membership->of_stack[sample->stack];
-        for (Id link = sets; link; link = link_at(membership, link)->next)
-            readings[link_at(membership, link)->set].value += weight;
+        bool preempted = profile->events[sample->event].role == ROLE_RUNNABLE;
+        for (Id link = sets; link; link = link_at(membership, link)->next) {
+            Reading *reading = &readings[link_at(membership, link)->set];
+            reading->value += weight;
+            if (preempted && weight > reading->own_lump)
+                reading->own_lump = weight;
+        }
 
         Track *track = &tracks[sample->thread];
-        bool preempted = profile->events[sample->event].role == ROLE_RUNNABLE;
-        if (track->open.stack != sample->stack || (track->open.sampled && !preempted))
+        if (!preempted || track->open.sets != sets)
             close_step(membership, track, readings);
-        track->open = (Step){
-            .stack = sample->stack,
-            .sets = sets,
-            .sampled = track->open.sampled || !preempted,
-            .doubt = track->open.doubt + (preempted ? weight : fmin(weight, 2 * grain)),
-        };
+        track->open.sets = sets;
+        track->open.doubt += doubt_of(profile->events[sample->event].role, sample, weight, grain);
     }
     for (Id thread = 1; thread <= profile->thread_count; thread++) {
         close_step(membership, &tracks[thread], readings);

@@ -40,10 +40,10 @@ static double execute(Machine *machine, const char *stack, double seconds, doubl
         machine->until_sample -= step;
         if (machine->until_sample > 0)
             break;
+        builder_run(machine->builder, stack, 1);
         if (machine->preempted > 0)
             builder_add(machine->builder, BUILDER_RUNNABLE, stack,
                         llround(machine->preempted * 1e9));
-        builder_run(machine->builder, stack, 1);
         machine->preempted = 0;
         machine->until_sample = PERIOD;
     }

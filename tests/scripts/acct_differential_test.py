@@ -174,7 +174,7 @@ def outcome(folder, status):
         "table": [line for line in lines("diff.out") if "| Compare the" not in line
                   and "| In each pair" not in line],
         "discrepancies": [(name, word) for name, labels in cells for word in labels.split()],
-        "commands": [line for line in lines("erp_fsingle.scr") if line.startswith("fsingle")],
+        "commands": {line for line in lines("erp_fsingle.scr") if line.startswith("fsingle")},
     }
 
 
