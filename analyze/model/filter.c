@@ -208,10 +208,17 @@ bool profile_select(Profile *profile, const Filter *filter, GError **error)
     for (Id thread = 1; thread <= profile->thread_count; thread++)
         profile->cache->selected_runs[profile_thread_run(profile, thread)] |=
             !sieve.threads[thread];
+    g_free(profile->cache->refused_threads);
+    profile->cache->refused_threads = g_steal_pointer(&sieve.threads);
     return true;
 }
 
 bool profile_selects_run(const Profile *profile, Id run)
 {
     return !profile->filtered || profile->cache->selected_runs[run];
+}
+
+bool profile_selects_thread(const Profile *profile, Id thread)
+{
+    return !profile->filtered || !profile->cache->refused_threads[thread];
 }

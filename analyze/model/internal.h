@@ -13,9 +13,9 @@ typedef struct {
 struct ProfileCache {
     GStringChunk *strings;
     ObjectState *objects;
-    GArray *selection;      /* of SampleRow, if there is a filter */
-    bool *selected_runs;    /* likewise */
-    double *weights, *hits; /* of the selection, by event */
+    GArray *selection;                     /* of SampleRow, if there is a filter */
+    bool *selected_runs, *refused_threads; /* likewise */
+    double *weights, *hits;                /* of the selection, by event */
 };
 
 /* What an object's file adds to a frame. */

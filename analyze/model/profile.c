@@ -98,6 +98,7 @@ void profile_free(Profile *profile)
     g_string_chunk_free(cache->strings);
     g_clear_pointer(&cache->selection, g_array_unref);
     g_free(cache->selected_runs);
+    g_free(cache->refused_threads);
     g_free(cache->weights);
     g_free(cache->hits);
     g_free(cache);

@@ -76,6 +76,9 @@ bool profile_select(Profile *profile, const Filter *filter, GError **error);
 /* Whether the filter's ranks, processes and threads leave anything of a run. */
 bool profile_selects_run(const Profile *profile, Id run);
 
+/* Whether --rank, --process and --thread pass a thread. */
+bool profile_selects_thread(const Profile *profile, Id thread);
+
 /* The marks of a run as `const MarkRow *`, in the order of time: element N - 1 ends interval N, and
  * one more interval lasts until the end of the run. The caller frees the array. */
 GPtrArray *profile_marks(const Profile *profile, Id run);

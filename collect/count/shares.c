@@ -96,15 +96,14 @@ static bool watch_exits(Shares *shares, Counter *counter, GError **error)
 static void enter_task(Shares *shares, pid_t pid, guint family)
 {
     Counted thread = {.pid = pid, .tid = g_array_index(shares->counters->tasks, pid_t, family)};
+    int guard = shares->counters->ring_bytes ? event_stop_trading(thread.tid) : -1;
+    if (guard >= 0)
+        g_array_append_val(shares->fds, guard);
     if (thread.tid == 0)
         return;
     g_autofree char *name = system_read("/proc/%d/comm", thread.tid);
     g_strlcpy(thread.name, name ? g_strchomp(name) : "", sizeof thread.name);
     roster_enter(shares->roster, &thread)->family = family;
-    /* On a switch between a task and its child the kernel trades their counters, and pairs up the
-     * counts in the wrong order. An event that the child does not inherit stops the trading. */
-    if (shares->counters->ring_bytes)
-        open_dummy(shares, (struct perf_event_attr){.disabled = true}, thread.tid, -1, NULL);
 }
 
 Shares *shares_new(const Counters *counters, Roster *roster, pid_t pid, ShareHandler *handle,

@@ -297,6 +297,11 @@ int64_t taps_capacity(const Taps *taps)
     return (int64_t)(taps->ring_bytes / stack_bytes(taps)) * taps->recorder->setup.period;
 }
 
+bool taps_can_wait(const Taps *taps, Channel channel)
+{
+    return event_can_wait(taps->events->pdata[channel]);
+}
+
 TapCount taps_count(const Taps *taps, Channel channel)
 {
     TapCount sum = {0}, count;

@@ -33,5 +33,8 @@ Stream *taps_stream(Taps *taps);
 /* How long a ring of samples takes to fill on a busy CPU, in nanoseconds. */
 int64_t taps_capacity(const Taps *taps);
 
+/* Whether an event may have had to wait for a counter. */
+bool taps_can_wait(const Taps *taps, Channel channel);
+
 /* What an event has counted, over all CPUs and tasks. */
 TapCount taps_count(const Taps *taps, Channel channel);

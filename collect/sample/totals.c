@@ -38,13 +38,14 @@ static void add_unsampled(Session *session, Recorder *recorder, Id event, int64_
     writer_add(session->writer, TABLE_SAMPLE, &row);
 }
 
-static void add_total(Session *session, Id event, TapCount count)
+static void add_total(Session *session, Id event, TapCount count, bool user_only)
 {
     CounterRow row = {.event = event,
                       .value = count.value,
                       .enabled = count.enabled,
                       .running = count.running,
-                      .source = "perf"};
+                      .source = "perf",
+                      .user_only = user_only};
     writer_add(session->writer, TABLE_COUNTER, &row);
 }
 
@@ -64,9 +65,9 @@ static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseli
     }
     add_unsampled(session, recorder, event, total - ours.all, time);
     session->run.charged = charged ? total : 0;
-    add_total(session, event, (TapCount){total, total, total});
+    add_total(session, event, (TapCount){total, total, total}, false);
     add_total(session, recorder->switch_counter,
-              (TapCount){recorder->counts.switches, total, total});
+              (TapCount){recorder->counts.switches, total, total}, false);
 }
 
 /* An event that is opened per CPU is enabled whenever its task runs anywhere, so it is the clock,
@@ -77,14 +78,16 @@ static void write_events(Session *session, Recorder *recorder, const Taps *taps,
     for (guint i = 0; i < recorder->events->len; i++) {
         SampledEvent *event = &g_array_index(recorder->events, SampledEvent, i);
         TapCount count = taps_count(taps, CHANNEL_EVENTS + i);
-        bool multiplexed = count.running && count.running < should_run - should_run / 100;
+        bool multiplexed = taps_can_wait(taps, CHANNEL_EVENTS + i) && count.running &&
+                           count.running < should_run - should_run / 100;
         count.enabled = multiplexed || !count.running ? should_run : count.running;
         if (multiplexed) {
             event->row.scale = (double)count.enabled / (double)count.running;
             writer_replace(session->writer, TABLE_EVENT, event->id, &event->row);
         }
         add_unsampled(session, recorder, event->id, (int64_t)(count.value - event->sampled), time);
-        add_total(session, event->id, count);
+        add_total(session, event->id, count,
+                  event->row.role == ROLE_COUNT && !recorder->setup.layout.kernel_chain);
     }
 }
 
