@@ -49,6 +49,17 @@ static char *key_of_build(const MappedCode *code)
     return g_strconcat(code->build_id, " ", code->path, NULL);
 }
 
+/* For a process in a chroot, the path at which ana can find the file when the process is gone. */
+static char *path_from_here(const char *root, const char *name, const struct stat *file)
+{
+    g_autofree char *folder = g_file_read_link(root, NULL);
+    g_autofree char *path = g_build_filename(folder ? folder : "/", name, NULL);
+    struct stat there;
+    bool same =
+        stat(path, &there) == 0 && there.st_dev == file->st_dev && there.st_ino == file->st_ino;
+    return g_strdup(same ? path : name);
+}
+
 /* The module of the file at `candidate`, if that is the file that was mapped. */
 static Module *try_file(Loader *loader, const MappedCode *code, const char *name,
                         const char *candidate)
@@ -72,7 +83,8 @@ static Module *try_file(Loader *loader, const MappedCode *code, const char *name
     g_autoptr(Object) object = fd < 0 ? NULL : object_new(fd, name, root, NULL);
     if (!object || (*code->build_id && strcmp(object_identity(object), code->build_id) != 0))
         return NULL;
-    return add_module(loader, key, OBJECT_ELF, name, g_steal_pointer(&object));
+    g_autofree char *path = path_from_here(root, name, &file);
+    return add_module(loader, key, OBJECT_ELF, path, g_steal_pointer(&object));
 }
 
 static Module *try_open_files(Loader *loader, const MappedCode *code, const char *name)

@@ -1,6 +1,6 @@
 #include "format/object/cfi.h"
 
-#include "format/object/internal.h"
+#include "format/object/go_table.h"
 
 #include <dwarf.h>
 #include <stdlib.h>
@@ -9,6 +9,7 @@ typedef struct {
     Dwarf_CFI *eh_frame;
     GHashTable *rules; /* a set of GBytes, each a CfiRule */
     int registers, stack_pointer;
+    bool arm;
 } Cfi;
 
 static void cfi_free(void *data)
@@ -32,6 +33,7 @@ static Cfi *cfi_of(Object *object)
                                            (GDestroyNotify)g_bytes_unref, NULL),
             .registers = arm ? 32 : 17,
             .stack_pointer = arm ? 31 : 7,
+            .arm = arm,
         };
         object->cfi = (ObjectSlot){cfi, cfi_free};
     }
@@ -105,6 +107,21 @@ static bool read_rule(const Cfi *cfi, Dwarf_Frame *frame, CfiRule *rule)
     return true;
 }
 
+/* On x86-64 the call leaves the return address above the frame. On aarch64 a function that has a
+ * frame saves it at the bottom. */
+static bool read_go_rule(Object *object, const Cfi *cfi, uint64_t address, CfiRule *rule)
+{
+    int32_t size;
+    if (!object_go_frame_size(object, address, &size))
+        return false;
+    rule->return_column = cfi->arm ? 30 : 16;
+    rule->cfa = in_register(cfi->stack_pointer, cfi->arm ? size : size + 8);
+    if (!cfi->arm || size > 0)
+        rule->saved[rule->count++] = (CfiValue){
+            .reg = rule->return_column, .how = CFI_AT_CFA, .offset = cfi->arm ? -size : -8};
+    return true;
+}
+
 const CfiRule *object_cfi_rule(Object *object, uint64_t address)
 {
     Cfi *cfi = cfi_of(object);
@@ -113,7 +130,8 @@ const CfiRule *object_cfi_rule(Object *object, uint64_t address)
         uint8_t bytes[sizeof(CfiRule) + CFI_REGISTERS * sizeof(CfiValue)];
         CfiRule rule;
     } room = {0};
-    bool found = frame && read_rule(cfi, frame, &room.rule);
+    bool found =
+        frame ? read_rule(cfi, frame, &room.rule) : read_go_rule(object, cfi, address, &room.rule);
     free(frame);
     if (!found)
         return NULL;

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DEBUG_FOLDER "/usr/lib/debug"
-
 enum {
     MINI_SIZE_LIMIT = 256 << 20,
 };

@@ -5,6 +5,8 @@
 
 #include "format/object/elf_file.h"
 
+#define DEBUG_FOLDER "/usr/lib/debug"
+
 typedef struct {
     const char *path; /* of the object, as its process saw it */
     const char *root; /* that process's "/", or NULL */

@@ -1,12 +1,12 @@
 /* The table of functions that the Go runtime keeps for its tracebacks, which stripping leaves in
- * place. Private to this folder. */
+ * place. It stands in for both symbols and unwind entries. Private to this folder. */
 #pragma once
 
-#include "format/object/elf_file.h"
+#include "format/object/internal.h"
+#include "format/object/symbols.h"
 
-/* `name` is valid during the call. */
-typedef void GoVisitor(uint64_t address, uint64_t size, const char *name, size_t length,
-                       void *data);
+/* These find nothing unless Go 1.18 or later built the object. */
+bool object_go_function_at(Object *object, uint64_t address, Symbol *function);
 
-/* Visits nothing unless Go 1.18 or later built the file. */
-void go_table_read(ElfFile *file, GoVisitor *visit, void *data);
+/* How far the stack pointer is below where it was on entry to the function. */
+bool object_go_frame_size(Object *object, uint64_t address, int32_t *size);

@@ -20,7 +20,7 @@ struct Object {
     ElfFile *debug_file;
     GArray *segments; /* GElf_Phdr, the loadable ones */
     GStringChunk *strings;
-    ObjectSlot cfi, frame_dwarf, unwind_entries, symbols, plt, debug_info;
+    ObjectSlot cfi, frame_dwarf, unwind_entries, symbols, plt, go_table, debug_info;
 };
 
 Elf *object_elf(Object *object);

@@ -50,19 +50,35 @@ Object *object_new_vdso(GError **error)
                        VDSO_PATH);
 }
 
+/* The chroot or unpacked image that a file lies in, if it has debug files of its own. */
+static char *enclosing_root(const char *path)
+{
+    g_autofree char *root = g_strdup(path);
+    for (char *slash; (slash = strrchr(root, '/')) && slash > root;) {
+        *slash = '\0';
+        g_autofree char *folder = g_strconcat(root, DEBUG_FOLDER, NULL);
+        if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+            return g_steal_pointer(&root);
+    }
+    return NULL;
+}
+
 Object *object_find(const char *path, const char *identity)
 {
     if (!*identity)
         return NULL;
+    g_autofree char *root = enclosing_root(path);
     Object *object = g_str_equal(path, VDSO_PATH) ? object_new_vdso(NULL)
                                                   : object_wrap(elf_file_open(path), path);
     if (!object || !g_str_equal(object_identity(object), identity)) {
         object_free(object);
-        DebugSearch search = {.path = path, .may_download = true};
+        DebugSearch search = {.path = path, .root = root, .may_download = true};
         object = object_wrap(debug_file_find_build(&search, identity), path);
     }
-    if (object)
+    if (object) {
+        object->root = g_steal_pointer(&root);
         object->may_download = true;
+    }
     return object;
 }
 
@@ -70,8 +86,8 @@ void object_free(Object *object)
 {
     if (!object)
         return;
-    ObjectSlot slots[] = {object->cfi,     object->frame_dwarf, object->unwind_entries,
-                          object->symbols, object->plt,         object->debug_info};
+    ObjectSlot slots[] = {object->cfi, object->frame_dwarf, object->unwind_entries, object->symbols,
+                          object->plt, object->go_table,    object->debug_info};
     for (size_t i = 0; i < G_N_ELEMENTS(slots); i++)
         if (slots[i].state)
             slots[i].destroy(slots[i].state);

@@ -1,7 +1,6 @@
 #include "format/object/symbol_table.h"
 
 #include "format/object/debug_file.h"
-#include "format/object/go_table.h"
 
 enum {
     VERSION_HIDDEN = 0x8000,
@@ -120,16 +119,6 @@ static bool add_sections(SymbolTable *table, const ElfFile *file, uint32_t type)
     return true;
 }
 
-static void add_go_function(uint64_t address, uint64_t size, const char *name, size_t length,
-                            void *data)
-{
-    SymbolTable *table = data;
-    SymbolInfo info = {.name = g_strndup(name, length), .type = STT_FUNC, .binding = STB_GLOBAL};
-    g_ptr_array_add(table->strings, info.name);
-    spans_add(table->functions, address, size, table->infos->len);
-    g_array_append_val(table->infos, info);
-}
-
 static void add_symbols(SymbolTable *table, Object *object)
 {
     bool complete = add_sections(table, object_file_with(object, ".symtab"), SHT_SYMTAB);
@@ -143,8 +132,6 @@ static void add_symbols(SymbolTable *table, Object *object)
         add_source(table, &source);
     g_autoptr(ElfFile) mini = debug_file_unpack_mini(object->file);
     add_sections(table, mini, SHT_SYMTAB);
-    if (!complete)
-        go_table_read(object->file, add_go_function, table);
 }
 
 static void add_code_sections(SymbolTable *table, const ElfFile *file)

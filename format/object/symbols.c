@@ -1,6 +1,7 @@
 #include "format/object/symbols.h"
 
 #include "format/object/demangle.h"
+#include "format/object/go_table.h"
 #include "format/object/plt.h"
 #include "format/object/symbol_table.h"
 
@@ -141,6 +142,7 @@ bool object_function_at(Object *object, uint64_t address, Symbol *function)
 {
     return object_stub_at(object, address, function) ||
            sized_function_at(object_symbol_table(object), address, function) ||
+           object_go_function_at(object, address, function) ||
            unwind_entry_at(object, address, function) ||
            unsized_function_at(object, address, function);
 }

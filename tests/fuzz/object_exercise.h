@@ -1,6 +1,7 @@
 /* Asks everything that can be asked about a file, for the fuzzer and the test of damaged files. */
 #pragma once
 
+#include "format/object/cfi.h"
 #include "format/object/demangle.h"
 #include "format/object/lines.h"
 #include "format/object/symbols.h"
@@ -36,6 +37,7 @@ static size_t exercise_object(Object *object)
             object_code_address(object, other, &other);
         const uint8_t *bytes = object_bytes(object, addresses[i], &size);
         length += bytes && bytes[size - 1];
+        object_cfi_rule(object, addresses[i]);
     }
     object_symbol_named(object, "no::such", &symbol);
     object_locate(object, addresses, COUNT, true, read_places, &length);

@@ -21,8 +21,6 @@ end module
 
 program chain
     use solver
-    procedure(outer), pointer, volatile :: call_outer
-    call_outer => outer
-    call call_outer()
+    call outer()
     total = 0
 end program
