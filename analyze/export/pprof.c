@@ -97,20 +97,33 @@ static void exporter_put_header(Exporter *exporter, const Metric *chosen)
     exporter_put(exporter, &header);
 }
 
-/* The flags keep pprof from looking for the binaries, which may have been rebuilt. */
+/* The flags keep pprof from looking for the binary, which may have been rebuilt. */
+static void exporter_put_mapping(Exporter *exporter, Id id)
+{
+    const ObjectRow *object = &exporter->profile->objects[id];
+    Pprof__Mapping mapping = PPROF__MAPPING__INIT;
+    mapping.id = id;
+    mapping.limit = UINT64_MAX;
+    mapping.path = exporter_string(exporter, object->path);
+    mapping.build_id = exporter_string(exporter, object->identity);
+    mapping.has_functions = mapping.has_files = true;
+    mapping.has_lines = mapping.has_inlined_calls = true;
+    exporter_add(exporter, mappings, &mapping);
+}
+
+static bool is_program(const Profile *profile, Id object)
+{
+    return profile->objects[object].kind == OBJECT_ELF &&
+           !strstr(profile_object_name(profile, object), ".so");
+}
+
+/* Readers take the first mapping for the program. */
 static void exporter_put_mappings(Exporter *exporter)
 {
-    for (Id id = 1; id <= exporter->profile->object_count; id++) {
-        const ObjectRow *object = &exporter->profile->objects[id];
-        Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-        mapping.id = id;
-        mapping.limit = UINT64_MAX;
-        mapping.path = exporter_string(exporter, object->path);
-        mapping.build_id = exporter_string(exporter, object->identity);
-        mapping.has_functions = mapping.has_files = true;
-        mapping.has_lines = mapping.has_inlined_calls = true;
-        exporter_add(exporter, mappings, &mapping);
-    }
+    for (int programs = true; programs >= false; programs--)
+        for (Id id = 1; id <= exporter->profile->object_count; id++)
+            if (is_program(exporter->profile, id) == programs)
+                exporter_put_mapping(exporter, id);
 }
 
 /* pprof keeps the file with the function and not with the line. */

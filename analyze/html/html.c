@@ -1,5 +1,6 @@
 /* --html: one page that needs no other file and no network. page/ has its markup, style and script.
  */
+#include "analyze/acct/judgement.h"
 #include "analyze/diff/diff.h"
 #include "analyze/html/data.h"
 #include "analyze/html/samples.h"
@@ -44,16 +45,39 @@ static void write_page(FILE *out, const Profile *profile, const PageData *data)
     fputs(markup, out);
 }
 
+/* The notes go to the terminal too, so that a CI log says why the job failed. */
+static void add_verdict(json_t *data, const char *name, const Table *table, bool failed)
+{
+    json_t *verdict = page_table(table);
+    json_object_set_new(verdict, "failed", json_boolean(failed));
+    json_object_set_new(data, name, verdict);
+    for (guint i = 0; i < table->notes->len; i++)
+        g_message("%s", (const char *)table->notes->pdata[i]);
+}
+
 static bool add_comparison(json_t *data, Request *request, GError **error)
 {
     g_autoptr(Table) table = diff_compare(request, error);
-    if (!table)
+    if (table)
+        add_verdict(data, "comparison", table, request->exit_code);
+    return table;
+}
+
+static bool add_accounting(json_t *data, Request *request, GError **error)
+{
+    g_autoptr(Judgement) judgement = judgement_new(request, error);
+    if (!judgement) {
+        if (*error && (*error)->domain == STATUS_ERROR)
+            request->exit_code = (*error)->code;
         return false;
-    json_t *comparison = page_table(table);
-    json_object_set_new(comparison, "failed", json_boolean(request->exit_code));
-    json_object_set_new(data, "comparison", comparison);
-    for (guint i = 0; i < table->notes->len; i++)
-        g_message("%s", (const char *)table->notes->pdata[i]);
+    }
+    Status status = judgement->verdict->status;
+    g_autoptr(Table) table = judgement_table(judgement);
+    g_autofree char *summary = results_summary(judgement->verdict);
+    table_add_note(table, "%s", summary);
+    add_verdict(data, "accounting", table, status != STATUS_AGREES);
+    if (status != STATUS_AGREES)
+        request->exit_code = status;
     return true;
 }
 
@@ -65,13 +89,17 @@ static bool html_run(Request *request, GError **error)
         return false;
     if (request_has(request, "diff") && !add_comparison(data.json, request, error))
         return false;
+    if (request_has(request, "acct") && !add_accounting(data.json, request, error))
+        return false;
     write_page(request_stream(request), request->profile, &data);
     return true;
 }
 
 const Report html_report = {
     .option = {"html", "FILE", "A page with a flame graph, a timeline and tables"},
-    .extras = (const Option[]){DIFF_OPTION, DIFF_GATE_OPTION, {0}},
+    .extras =
+        (const Option[]){
+            DIFF_OPTION, DIFF_GATE_OPTION, {"acct", "FILE", NULL}, JUDGEMENT_OPTIONS, {0}},
     .flags = REPORT_LINES | REPORT_WRITES_ARGUMENT,
     .run = html_run,
 };

@@ -11,7 +11,7 @@ class Flame {
     this.canvas = $('#flame canvas');
     this.inverted = false;
     this.byChange = false;
-    this.depthLimit = 24;
+    this.depthLimit = 32;
     this.zoom = []; // the functions from the root to the box that fills the width
     this.hues = this.objectHues();
 

@@ -55,7 +55,7 @@ function drawComparison(view) {
 
 function drawAccounting(view) {
   if (!view.profile.accounting) return;
-  const { rows, verdict, failed } = view.profile.accounting;
+  const { rows, notes: [verdict], failed } = view.profile.accounting;
   const fixed = (value) => (Number.isInteger(value) && value > 999 ? count(value) : value.toFixed(3));
   const outside = (row) => Math.abs(row.diff) > row.range;
   const result = (row) => (row.failed ? 'fails' : row.advisory && outside(row) ? 'advisory' : 'agrees');
