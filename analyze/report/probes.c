@@ -107,5 +107,6 @@ static bool report_probes(Request *request, GError **error)
 const Report probes_report = {
     .option = {"probes", NULL, "calls and counts of the functions that rec --probe watched"},
     .flags = REPORT_NO_INLINES,
+    .mode = "probe",
     .run = report_probes,
 };

@@ -1,13 +1,12 @@
 #include "collect/probe/maps.h"
 
-#include "collect/system.h"
+#include "collect/sample/loader.h"
 
 #include <elf.h>
-#include <inttypes.h>
-#include <stdio.h>
+#include <sys/stat.h>
 
 typedef struct {
-    uint64_t entry, loader; /* an address in each of the two files */
+    uint64_t entry, loader; /* the program's entry point and the loader's base */
 } Start;
 
 static bool read_start(pid_t tid, Start *start, GError **error)
@@ -41,37 +40,52 @@ static int compare_files(const void *a, const void *b)
     return (x->start < y->start) - (x->start > y->start);
 }
 
+typedef struct {
+    Start start;
+    GArray *files;
+} Scan;
+
+static void add_file(const MappedCode *code, void *data)
+{
+    Scan *scan = data;
+    if (code->path[0] != '/' || mapped_code_is_anonymous(code))
+        return;
+    const char *deleted = g_strrstr(code->path, " (deleted)");
+    CodeFile file = {
+        CODE_LIBRARY, code->start, code->offset, code->inode,
+        g_strndup(code->path, deleted ? (size_t)(deleted - code->path) : strlen(code->path))};
+    if (scan->start.entry >= code->start && scan->start.entry < code->end) {
+        file.kind = CODE_PROGRAM;
+    } else if (scan->start.loader && code->end > scan->start.loader) {
+        /* The first code above the loader's base is its own. */
+        file.kind = CODE_LOADER;
+        scan->start.loader = 0;
+    }
+    g_array_append_val(scan->files, file);
+}
+
 GArray *code_files(pid_t tid, GError **error)
 {
-    Start start = {0};
-    if (!read_start(tid, &start, error))
+    Scan scan = {0};
+    if (!read_start(tid, &scan.start, error))
         return NULL;
-    g_autofree char *text = system_read("/proc/%d/maps", tid);
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
-    GArray *files = g_array_new(false, false, sizeof(CodeFile));
-    g_array_set_clear_func(files, code_file_clear);
+    scan.files = g_array_new(false, false, sizeof(CodeFile));
+    g_array_set_clear_func(scan.files, code_file_clear);
+    mapped_code_foreach(tid, add_file, &scan);
+    g_array_sort(scan.files, compare_files);
+    return scan.files;
+}
 
-    uint64_t loader_inode = 0;
-    for (char **line = lines; *line; line++) {
-        CodeFile file;
-        uint64_t end;
-        char executable;
-        int path = 0;
-        // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers.
-        sscanf(*line, "%" SCNx64 "-%" SCNx64 " %*2c%c%*c %" SCNx64 " %*s %" SCNu64 " %n",
-               &file.start, &end, &executable, &file.offset, &file.inode, &path);
-        if (!path || (*line)[path] != '/')
-            continue;
-        if (file.start == start.loader)
-            loader_inode = file.inode;
-        if (executable != 'x')
-            continue;
-        file.kind = start.entry >= file.start && start.entry < end ? CODE_PROGRAM
-                    : file.inode == loader_inode                   ? CODE_LOADER
-                                                                   : CODE_LIBRARY;
-        file.path = g_strdup(*line + path);
-        g_array_append_val(files, file);
+char *code_file_find(const CodeFile *file, pid_t tid)
+{
+    g_auto(GStrv) places = g_new0(char *, 4);
+    places[0] = g_strdup(file->path);
+    places[1] = g_strdup_printf("/proc/%d/root%s", tid, file->path);
+    places[2] = g_strdup_printf("/proc/%d/exe", tid);
+    for (char **place = places; *place; place++) {
+        struct stat status;
+        if (stat(*place, &status) == 0 && status.st_ino == file->inode)
+            return g_strdup(*place);
     }
-    g_array_sort(files, compare_files);
-    return files;
+    return NULL;
 }

@@ -20,3 +20,6 @@ typedef struct {
 
 /* An array of CodeFile, in the order in which the loader looks for a symbol. */
 GArray *code_files(pid_t tid, GError **error);
+
+/* A new path by which rec can open that very file; NULL if it has been replaced. */
+char *code_file_find(const CodeFile *file, pid_t tid);

@@ -17,7 +17,8 @@ typedef struct {
     ProbeSet *set;
     Supplies supplies;
     Guardian *guardian;
-    Id first_event, first_row;
+    Id first_event;
+    Id *rows; /* by probe, then by event */
     GError **error;
 } Probing;
 
@@ -46,7 +47,7 @@ static bool check_request(const Options *options, const GPtrArray *events, GErro
     return true;
 }
 
-static void add_rows(Probing *probing)
+static void add_events(Probing *probing)
 {
     Writer *writer = probing->session->writer;
     const GPtrArray *events = probing->supplies.events;
@@ -55,16 +56,12 @@ static void add_rows(Probing *probing)
         Id id = writer_add(writer, TABLE_EVENT, &(EventRow){event->name, event->role, 0, 1});
         probing->first_event = id - i;
     }
-    for (guint i = 0; i < probe_set_list(probing->set)->len * events->len; i++) {
-        ProbeRow blank = {.function = "", .object = "", .event = probing->first_event};
-        probing->first_row = writer_add(writer, TABLE_PROBE, &blank) - i;
-    }
 }
 
 static bool commit(Probing *probing, GError **error)
 {
     const GPtrArray *probes = probe_set_list(probing->set);
-    Id id = probing->first_row;
+    Id *id = probing->rows;
     for (guint i = 0; i < probes->len; i++) {
         const Probe *probe = probes->pdata[i];
         const CallTally *tally = probe->tally;
@@ -78,7 +75,7 @@ static bool commit(Probing *probing, GError **error)
                             .total = spread->total,
                             .min = spread->min,
                             .max = spread->max};
-            writer_replace(probing->session->writer, TABLE_PROBE, id++, &row);
+            writer_put(probing->session->writer, TABLE_PROBE, id++, &row);
         }
     }
     return session_commit(probing->session, error);
@@ -180,7 +177,7 @@ static bool record(Probing *probing, GError **error)
     Session *session = probing->session;
     if (!start_stopped(probing, error))
         return false;
-    add_rows(probing);
+    add_events(probing);
     bool traced = g_thread_join(g_thread_new("tracer", trace, probing));
 
     TargetUsage usage;
@@ -206,7 +203,9 @@ bool probe_run(Session *session, GError **error)
     if (!set)
         return false;
 
-    Probing probing = {.session = session, .set = set, .guardian = guardian, .error = error};
+    g_autofree Id *rows = g_new0(Id, (size_t)probe_set_list(set)->len * events->len);
+    Probing probing = {
+        .session = session, .rows = rows, .set = set, .guardian = guardian, .error = error};
     supplies_init(&probing.supplies, events);
     bool recorded = record(&probing, error);
     supplies_clear(&probing.supplies);

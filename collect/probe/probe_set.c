@@ -50,20 +50,19 @@ static void probe_free(void *data)
     g_free(probe);
 }
 
-/* `root` is the folder from which `path` is seen. */
-static Image *open_image(ProbeSet *set, const char *root, const char *path, uint64_t inode,
-                         GError **error)
+static Image *open_image(ProbeSet *set, const CodeFile *file, pid_t tid, GError **error)
 {
-    g_autofree char *key = g_strdup_printf("%" PRIu64 " %s", inode, path);
+    const char *path = file->path;
+    g_autofree char *key = g_strdup_printf("%" PRIu64 " %s", file->inode, path);
     Image *image = g_hash_table_lookup(set->images, key);
     if (image)
         return image;
 
-    g_autofree char *full = g_strconcat(root, path, NULL);
-    g_auto(Fd) fd = open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_autofree char *place = code_file_find(file, tid);
+    g_auto(Fd) fd = place ? open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     if (fd < 0) {
         g_set_error(error, RECANA_ERROR, RECANA_ERROR_FAILED, "cannot read %s: %s", path,
-                    g_strerror(errno));
+                    place ? g_strerror(errno) : "it is deleted or replaced");
         return NULL;
     }
     Object *object = object_new(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, NULL, error);
@@ -153,7 +152,8 @@ static bool check_file(ProbeSet *set, Probe *probe, GError **error)
     probe->path = exists ? realpath(probe->object, NULL) : NULL;
     if (!probe->path)
         return error_fail(error, "cannot read %s: %s", probe->object, g_strerror(errno));
-    Image *image = open_image(set, "", probe->path, status.st_ino, error);
+    Image *image =
+        open_image(set, &(CodeFile){.inode = status.st_ino, .path = probe->path}, getpid(), error);
     return image && image_function(set, image, probe, error);
 }
 
@@ -213,7 +213,7 @@ bool layout_equal(const Layout *a, const Layout *b)
 /* One look at a task's files. */
 typedef struct {
     ProbeSet *set;
-    const char *root;
+    pid_t tid;
     GArray *files;
 } Survey;
 
@@ -224,7 +224,7 @@ static const CodeFile *survey_file(const Survey *survey, guint index)
 
 static Image *survey_image(const Survey *survey, const CodeFile *file, GError **error)
 {
-    return open_image(survey->set, survey->root, file->path, file->inode, error);
+    return open_image(survey->set, file, survey->tid, error);
 }
 
 static Spot spot_in(const CodeFile *file, const Image *image, uint64_t address)
@@ -301,13 +301,12 @@ static Spot find_loader(const Survey *survey)
 
 bool probe_set_place(ProbeSet *set, pid_t tid, bool loaded, Layout *layout, GError **error)
 {
-    g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
     g_autoptr(GArray) files = code_files(tid, error);
     *layout = (Layout){.placements = g_array_new(false, false, sizeof(Placement))};
     if (!files || !files->len)
         return files != NULL;
 
-    Survey survey = {set, root, files};
+    Survey survey = {set, tid, files};
     loaded |= survey_file(&survey, files->len - 1)->kind != CODE_LOADER;
     bool in_program = true;
     for (guint i = 0; i < set->probes->len; i++) {
