@@ -57,23 +57,23 @@ static bool read_id(Reader *reader, const Column *column, int64_t id, Id *field)
 static bool read_column(Reader *reader, const Column *column, sqlite3_value *value, char *row)
 {
     void *field = row + column->offset;
-    switch (column->type) {
-    case COLUMN_ID:
-    case COLUMN_OPTIONAL_ID:
-        return read_id(reader, column, sqlite3_value_int64(value), field);
-    case COLUMN_UNSIGNED:
-        return column_set_integer(column, row, sqlite3_value_int64(value));
-    case COLUMN_SIGNED: {
-        int64_t number = sqlite3_value_int64(value);
-        return number > -MAX_MAGNITUDE && number < MAX_MAGNITUDE &&
-               column_set_integer(column, row, number);
-    }
-    case COLUMN_REAL:
+    if (column->type == COLUMN_REAL) {
         *(double *)field = sqlite3_value_double(value);
         return fabs(*(double *)field) <= MAX_REAL;
-    default:
-        return read_bytes(reader, column, value, field);
     }
+    if (column_is_text(column) || column->type == COLUMN_BLOB)
+        return read_bytes(reader, column, value, field);
+
+    /* SQLite reads text as 0, which is rare enough to be worth a second look. */
+    int64_t number = sqlite3_value_int64(value);
+    if (!number &&
+        (sqlite3_value_type(value) == SQLITE_TEXT || sqlite3_value_type(value) == SQLITE_BLOB))
+        return false;
+    if (column_is_id(column))
+        return read_id(reader, column, number, field);
+    if (column->type == COLUMN_SIGNED && (number <= -MAX_MAGNITUDE || number >= MAX_MAGNITUDE))
+        return false;
+    return column_set_integer(column, row, number);
 }
 
 static void refuse(sqlite3_context *context, const Reader *reader, const char *column)
