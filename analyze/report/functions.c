@@ -121,7 +121,7 @@ static bool report_functions(Request *request, GError **error)
     table_sort(table, 0);
     metric_columns_sort(columns);
     if (request->style.format == FORMAT_TEXT && !request_has(request, "functions"))
-        summary_print_brief(request);
+        table->title = summary_brief(request);
     return request_print(request, table, error);
 }
 

@@ -109,21 +109,20 @@ static void append_count(GString *to, const char *before, uint64_t count, const 
                            count == 1 ? "" : plural_ending);
 }
 
-static void print_command(const Request *request, FILE *out)
+static char *fitted_command(const Request *request)
 {
     g_autoptr(GString) command = g_string_new(NULL);
     text_append_printable(command, request->profile->runs[1].command);
-    g_autofree char *fitted =
-        text_shorten(command->str, request->style.width ? request->style.width : G_MAXSIZE);
-    fprintf(out, "%s\n", fitted);
+    return text_shorten(command->str, request->style.width ? request->style.width : G_MAXSIZE);
 }
 
-void summary_print_brief(const Request *request)
+char *summary_brief(const Request *request)
 {
     const Profile *profile = request->profile;
     Summary summary = summary_of(profile);
-    g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%.3f s elapsed", (double)summary.wall / 1e9);
+    g_autofree char *command = fitted_command(request);
+    GString *text = g_string_new(command);
+    g_string_append_printf(text, "\n%.3f s elapsed", (double)summary.wall / 1e9);
     if (profile_metric(profile, "cpu", NULL))
         g_string_append_printf(text, ", %.3f s of CPU", summary.cpu / 1e9);
     append_count(text, " in ", summary.threads, "thread", "s");
@@ -140,8 +139,5 @@ void summary_print_brief(const Request *request)
     }
     if (summary.throttled)
         append_count(text, ", throttled ", summary.throttled, "time", "s");
-
-    FILE *out = request_stream(request);
-    print_command(request, out);
-    fprintf(out, "%s\n\n", text->str);
+    return g_string_free(text, FALSE);
 }

@@ -3,4 +3,5 @@
 
 #include "analyze/report.h"
 
-void summary_print_brief(const Request *request);
+/* A new string, safe to print. */
+char *summary_brief(const Request *request);

@@ -28,6 +28,7 @@ void table_free(Table *table)
     g_array_unref(table->cells);
     g_string_chunk_free(table->strings);
     g_ptr_array_unref(table->notes);
+    g_free(table->title);
     g_free(table);
 }
 

@@ -50,6 +50,7 @@ typedef struct {
     GArray *cells;
     GStringChunk *strings;
     GPtrArray *notes;
+    char *title;       /* printable lines that go above a text table; the table frees it */
     size_t head, foot; /* rows such as <Total>, which sorting and limits leave alone */
     bool record;       /* one row, printed as an object or as a line for each field */
     bool whole;        /* text shows every row by default, and not just the top ones */

@@ -278,6 +278,8 @@ void table_print_text(const Table *table, const TableStyle *style, FILE *out)
     Page page = {table, style, rows, strips, 0};
     page.time_decimals = page_time_decimals(&page);
     page_add_strips(&page);
+    if (table->title)
+        fprintf(out, "%s\n\n", table->title);
     if (table->record)
         page_print_record(&page, out);
     else
