@@ -54,13 +54,13 @@ char **ruleset_terms(const Ruleset *rules, const char *row)
     return g_hash_table_lookup(rules->calculations, key);
 }
 
-/* Drops blanks and turns `\s` into one. `a - b` becomes `a+-b`: as the name of an absent function,
- * `a-b` would count as 0 and nobody would notice. */
+/* Drops blanks and a comment, and turns `\s` into a blank. `a - b` becomes `a+-b`: as the name of
+ * an absent function, `a-b` would count as 0 and nobody would notice. */
 static char *squeeze(const char *line)
 {
     GString *rule = g_string_new(NULL);
     bool calculates = false;
-    for (const char *at = line; *at; at++) {
+    for (const char *at = line; *at && !(*at == '#' && g_ascii_isspace(at[-1])); at++) {
         calculates |= *at == '=';
         if (calculates && at[0] == '-' && at[1] != '-' && g_ascii_isspace(at[-1]) &&
             !strchr("+=", rule->str[rule->len - 1]))
@@ -146,11 +146,29 @@ static bool parse_calculation(Ruleset *rules, Input *input, const char *name, co
     return true;
 }
 
+/* Whether a line above the first rule is prose or its underline, and not a rule gone wrong. */
+static bool is_title(const char *line)
+{
+    if (!line[strspn(line, "=-")])
+        return true;
+    size_t length = strcspn(line, ",; \t");
+    g_autofree char *first = g_strndup(line, length);
+    const char *gap = line + length, *second = gap + strspn(gap, ",; \t");
+    bool has_fields = !*second || memchr(gap, ',', second - gap);
+    return !strchr(line, '=') && !g_ascii_isdigit(*second) &&
+           !(has_fields && kind_named(first) != KIND_NONE);
+}
+
 bool ruleset_parse(Ruleset *rules, Input *input, GError **error)
 {
     size_t terms = 0;
+    bool titled = false, begun = false;
     for (const char *line; (line = input_line(input));) {
         if (*line == '#')
+            continue;
+        begun = begun || !is_title(line);
+        titled |= !begun;
+        if (!begun)
             continue;
         g_autofree char *rule = squeeze(line);
         char *value = strchr(rule, '=');
@@ -163,5 +181,5 @@ bool ruleset_parse(Ruleset *rules, Input *input, GError **error)
         if (!parsed)
             return false;
     }
-    return true;
+    return begun || !titled || input_fail(input, error, "the file has text but no rule");
 }

@@ -49,6 +49,10 @@ static void wrong_rules_name_the_line_and_cause(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
         {"#\n\nWall, 1, 1", "rules.txt:3: 'Wall' is not a kind"},
+        {"Rules\nCpu 2 1", "rules.txt:2: expected"},
+        {"Cpu, two, 1\nf = g", "'two' is not an acct column"},
+        {"Cpu, 2, 1\nprose", "rules.txt:2: expected"},
+        {"prose", "text but no rule"},
         {"Cpu, 1", "rules.txt:1: expected"},
         {"Cpu, 0, 1", "'0' is not an acct column"},
         {"Cpu, 3, 1", "rules.txt:1: p.acct has no column 3"},
@@ -104,6 +108,8 @@ static void rules_calculate_and_set_tolerances(void **state G_GNUC_UNUSED)
 {
     EXPECT(0, "1.000    1.000", .acct = HEADER "X 1 1 h\n", .rules = "h = g + -f + absent");
     EXPECT(0, "h          := g + -f", .acct = HEADER "X 1 1 h\n", .rules = "h = g - f");
+    EXPECT(0, "h          := g + -f", .acct = HEADER "X 1 1 h\n",
+           .rules = "CPU rules, for h\n====\nh = g + -f # why");
     const char *close = HEADER "X 2.1 2.1 f\n";
     EXPECT(0, "worst error 4.8% (f, Cpu)", .acct = close);
     EXPECT(0, "PASS", .acct = close, .rules = "Cpu.range = 0,05 s");
