@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -67,30 +68,35 @@ static bool start(Session *session, const char *tool, int socket, GError **error
     return target_start(session->target, argv, error);
 }
 
-/* Reads the packets that are waiting, or as many as make a commit. Returns what recv last did. */
-static ssize_t receive(Session *session, Ledger *ledger, int socket, WireMessage *message)
+/* Reads the packets that are waiting, or as many as make a commit, and says whether there were any.
+ * Valgrind's log sends empty packets too, so those do not mean that the socket has closed. */
+static bool receive(Session *session, Ledger *ledger, int socket, WireMessage *message)
 {
     size_t limit = writer_backlog(session->writer) + COMMIT_BYTES;
-    ssize_t size;
-    do {
-        size = recv(socket, message, sizeof *message, MSG_DONTWAIT);
-        if (size > 0)
-            ledger_receive(ledger, message, (size_t)size);
-    } while (size > 0 && writer_backlog(session->writer) < limit);
-    return size;
+    bool any = false;
+    while (writer_backlog(session->writer) < limit) {
+        ssize_t size = recv(socket, message, sizeof *message, MSG_DONTWAIT);
+        int waiting = 0;
+        if (size < 0 || (size == 0 && (ioctl(socket, FIONREAD, &waiting) != 0 || !waiting)))
+            break;
+        ledger_receive(ledger, message, (size_t)size);
+        any = true;
+    }
+    return any;
 }
 
 static bool listen_to_tool(Session *session, Ledger *ledger, int socket, GError **error)
 {
     g_autofree WireMessage *message = g_new0(WireMessage, 1);
     for (bool running = true;;) {
-        poll(&(struct pollfd){socket, POLLIN, 0}, 1, running ? SIGNAL_DELAY_MS : 0);
-        ssize_t size = receive(session, ledger, socket, message);
-        if (size <= 0 && !running)
+        struct pollfd watched = {socket, POLLIN, 0};
+        poll(&watched, 1, running ? SIGNAL_DELAY_MS : 0);
+        bool heard = receive(session, ledger, socket, message);
+        if (!heard && !running)
             return true;
-        if (size > 0 && !session_commit(session, error))
+        if (heard && !session_commit(session, error))
             return false;
-        running = target_wait(session->target, size == 0 ? -1 : 0);
+        running = target_wait(session->target, !heard && watched.revents & POLLHUP ? -1 : 0);
     }
 }
 
