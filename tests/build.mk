@@ -19,7 +19,7 @@ build_plain = $(SUBMAKE) test-programs
 build_sanitized = $(SUBMAKE) test-programs BUILD=$(BUILD)/sanitized SANITIZE=1 CFLAGS='-O1 -g'
 
 test:
-	@tools/install-packages build test
+	@$(call need_packages,build test)
 	+@$(foreach pass,$(PASSES),$(build_$(pass)) &&) true
 	@BUILD=$(BUILD) python3 -m tools.run_tests $(foreach pass,$(PASSES),$(tests_$(pass)))
 

@@ -2,6 +2,9 @@
 
 .PHONY: packages lint lint-files
 
+# For a recipe that may well do without some of them.
+need_packages = tools/install-packages $(1) || echo Going on without them.
+
 packages:
 	@tools/install-packages $(GROUPS)
 

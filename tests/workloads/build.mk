@@ -29,7 +29,7 @@ $(PLUGIN): tests/workloads/plugin.c tests/workloads/timing.h
 	$(CC) -shared -fPIC $(LINK_WORKLOAD)
 
 demo:
-	@tools/install-packages build optional
+	@$(call need_packages,build optional)
 	+@echo Building in $(BUILD)/ && $(SUBMAKE) all
 	@mkdir -p $(BUILD)/demo
 	cd $(BUILD)/demo && ../rec --overwrite -- ../synprog

@@ -46,6 +46,7 @@ class Bench:
             "PATH": f"{self.build}:{self.build / 'bench'}:{os.environ['PATH']}",
             "PERF_BUILDID_DIR": str(self.folder / "perf-cache"),
             "DEBUGINFOD_URLS": "",
+            "CCACHE_DISABLE": "1",
             "PYTHONHASHSEED": "0",
         }
         words = shlex.split(command)

@@ -6,7 +6,7 @@ BENCH_PROGRAMS := tools/bench/programs
 TEMPLATE_UNITS := $(patsubst %,$(BUILD)/bench/templates-%.o,0 1 2 3)
 
 bench:
-	@tools/install-packages build bench
+	@$(call need_packages,build bench)
 	+@$(SUBMAKE) all $(BUILD)/bench/ticks $(BUILD)/bench/threads
 	@set -f; python3 -m tools.bench $(FILTER) --build $(BUILD) $(PYTHON:%=--python %) \
 		$(SCALE:%=--scale %) $(REPEATS:%=--repeats %) $(LIMIT:%=--limit %)
@@ -17,7 +17,7 @@ $(BUILD)/bench/%: $(BENCH_PROGRAMS)/%.c
 
 $(TEMPLATE_UNITS): $(BUILD)/bench/templates-%.o: $(BENCH_PROGRAMS)/templates.cc
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 -O2 -g -DUNIT=$* -DINSTANCES=32 -c -o $@ $<
+	$(CXX) -std=c++17 -O2 -g -DUNIT=$* -DINSTANCES=16 -c -o $@ $<
 
 $(BUILD)/bench/templates: $(TEMPLATE_UNITS)
 	$(CXX) -o $@ $^

@@ -22,7 +22,7 @@ def _parallel_build(bench: Bench) -> str:
     folder = bench.folder / "rebuilt"
     target = folder / ("ana" if bench.scale >= 1 else "librules.a")
     make = ["make", "-BsC", str(SOURCE), f"-j{2 * (os.cpu_count() or 1)}", f"BUILD={folder}"]
-    return shlex.join(["env", "CCACHE_DISABLE=1", *make, str(target)])
+    return shlex.join([*make, str(target)])
 
 
 def _processes(bench: Bench) -> str:
@@ -41,9 +41,9 @@ COMMANDS: dict[str, Callable[[Bench], str]] = {
     "cxx": lambda bench: f"{_made(bench, 'templates')} {bench.scaled(500)}",
     "compiler": _compiler,
     "build": _parallel_build,
-    "rust": lambda bench: f"{_made(bench, 'words')} {bench.scaled(600)}",
-    "threads": lambda bench: f"threads 500 {5 * bench.scale}",
-    "processes": _processes,
+    "rust": lambda bench: f"{_made(bench, 'words')} {bench.scaled(2000)}",
+    "500-threads": lambda bench: f"threads 500 {5 * bench.scale}",
+    "5000-processes": _processes,
 }
 
 # Recording these would take up to hours, so they repeat the samples of a short run of CPython.
@@ -55,7 +55,10 @@ def stretch(source: Path, target: Path, samples: int) -> None:
     shutil.copy(source, target)
     with contextlib.closing(sqlite3.connect(target)) as db, db:
         rows, duration = db.execute("SELECT count(*), duration FROM sample, run").fetchone()
-        copies = -(-samples // rows)
+        [hits] = db.execute(
+            "SELECT sum(hits) FROM sample JOIN event ON event.id = event WHERE period > 0"
+        ).fetchone()
+        copies = -(-samples // hits)
         for copy in range(1, copies):
             db.execute(
                 "INSERT INTO sample (time, weight, thread, event, stack, cpu, hits)"
