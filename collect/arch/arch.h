@@ -11,6 +11,11 @@ typedef struct {
 
     uint8_t pc, sp, fp;
 
+    /* Where the C library's unwind entries end at some system calls: that instruction, and the
+     * register of its result. Else NULL. */
+    const char *system_call;
+    uint8_t result;
+
     const CfiRule *entry_rule;         /* at a function's first instruction, and in a PLT stub */
     const CfiRule *frame_pointer_rule; /* in a function that has set up the frame pointer */
 } Arch;

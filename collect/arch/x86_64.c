@@ -45,6 +45,8 @@ const Arch ARCH = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
+    .system_call = "\x0f\x05",
+    .result = RAX,
     .entry_rule = &ON_ENTRY,
     .frame_pointer_rule = &FRAMED,
 };

@@ -1,12 +1,15 @@
 #include "collect/unwind/unwind.h"
 
 #include "collect/unwind/search.h"
+#include "format/object/demangle.h"
 
 enum {
     DEPTH_MAX = 16384
 };
 
 static const CfiRule OUTERMOST = {.outermost = true};
+static const CfiRule PLANTED = {.outermost = true}; /* no call made this return address */
+static const CfiRule AFTER_CLONE = {0};             /* the rule depends on the call's result */
 static const CfiRule NO_RULE = {0};
 
 struct Unwinder {
@@ -32,13 +35,47 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
-/* Functions that start a thread or a stack, and whose unwind entries do not say so. */
+/* Functions that start a thread or a stack, and whose unwind entries do not say so. Those in which
+ * Go switches to a thread's system stack have no caller on it, only what earlier calls left. */
 static bool starts_stack(const char *name)
 {
-    static const char *const names[] = {
-        "runtime.goexit", "runtime.goexit.abi0", "runtime.mstart",  "runtime.mstart.abi0",
-        "runtime.rt0_go", "runtime.rt0_go.abi0", "__start_context", NULL};
-    return g_strv_contains(names, name);
+    static const char *const go[] = {"goexit",    "mstart",     "rt0_go",    "systemstack", "mcall",
+                                     "morestack", "asmcgocall", "nanotime1", "walltime",    NULL};
+    if (!g_str_has_prefix(name, "runtime."))
+        return g_str_equal(name, "__start_context");
+    g_autofree char *plain = demangle(name);
+    return g_strv_contains(go, plain + strlen("runtime."));
+}
+
+/* makecontext and its kin give a new stack a return address that is the start of a function. */
+static bool is_planted(Object *object, uint64_t return_address)
+{
+    Symbol function;
+    return object_function_at(object, return_address, &function) &&
+           function.address == return_address;
+}
+
+/* glibc's unwind entries stop at the system call in clone, whose parent and child would need
+ * different ones, and right behind the one that returns from a signal. */
+static const CfiRule *rule_after_system_call(Object *object, uint64_t site)
+{
+    enum {
+        CLONE_TAIL = 12 /* from the call to the parent's return */
+    };
+    size_t length = ARCH.system_call ? strlen(ARCH.system_call) : 0, size;
+    for (uint64_t call = site; length && call + CLONE_TAIL > site; call--) {
+        const uint8_t *code = object_bytes(object, call, &size);
+        if (!code || size < length || memcmp(code, ARCH.system_call, length) != 0)
+            continue;
+        const CfiRule *rule = object_cfi_rule(object, call);
+        if (rule)
+            return rule->signal_frame ? rule : NULL;
+        rule = object_cfi_rule(object, call - 1);
+        return rule && rule->cfa.base == ARCH.sp && rule->cfa.offset == ARCH.entry_rule->cfa.offset
+                   ? &AFTER_CLONE
+                   : NULL;
+    }
+    return NULL;
 }
 
 /* The dynamic loader's entry has no unwind entry, and often no symbol. */
@@ -57,12 +94,14 @@ static const CfiRule *find_rule(Object *object, uint64_t site, bool exact)
     if (named && starts_stack(function.name))
         return &OUTERMOST;
     const CfiRule *rule = object_cfi_rule(object, site);
+    if (!rule && exact)
+        rule = rule_after_system_call(object, site);
     if (rule)
         return rule;
     if (is_at_entry_point(object, site))
         return &OUTERMOST;
     if (!named)
-        return &NO_RULE;
+        return !exact && is_planted(object, site + 1) ? &PLANTED : &NO_RULE;
     if (exact && (site == function.address || g_str_has_suffix(function.name, "@plt")))
         return ARCH.entry_rule;
     size_t size;
@@ -84,6 +123,11 @@ static const CfiRule *rule_of(Unwinder *unwinder, Id frame, const Module *module
             (void *)(module->object ? find_rule(module->object, site, exact) : without_file);
     }
     return rules->pdata[frame];
+}
+
+static bool is_new_thread(const Cursor *cursor)
+{
+    return cursor_knows(cursor, ARCH.result) && cursor->registers[ARCH.result] == 0;
 }
 
 static bool lacks_frame_pointer(const Cursor *cursor, const CfiRule *rule)
@@ -139,6 +183,11 @@ static bool walk_frames(Unwinder *unwinder, const Space *space, Cursor *cursor, 
         unwinder->frames[(*count)++] = frame;
 
         const CfiRule *rule = rule_of(unwinder, frame, mapping->module, site, exact);
+        if (G_UNLIKELY(rule == &AFTER_CLONE))
+            rule = is_new_thread(cursor) ? &OUTERMOST : ARCH.entry_rule;
+        if (G_UNLIKELY(rule == &PLANTED))
+            unwinder->frames[*count - 1] =
+                catalog_frame(unwinder->catalog, mapping->module, FRAME_EXACT, site + 1);
         if (rule->outermost)
             return true;
         if (G_UNLIKELY(rule == &NO_RULE || lacks_frame_pointer(cursor, rule))) {

@@ -138,13 +138,29 @@ static bool unwind_entry_at(Object *object, uint64_t address, Symbol *function)
     return true;
 }
 
+/* These sections hold one function each, which has no unwind entry. */
+static bool section_function_at(Object *object, uint64_t address, Symbol *function)
+{
+    static const char *const names[][2] = {{".init", "_init"}, {".fini", "_fini"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        GElf_Shdr section;
+        if (elf_file_section(object->file, names[i][0], &section) &&
+            address - section.sh_addr < section.sh_size) {
+            *function = (Symbol){section.sh_addr, section.sh_size, names[i][1], false};
+            return true;
+        }
+    }
+    return false;
+}
+
 bool object_function_at(Object *object, uint64_t address, Symbol *function)
 {
     return object_stub_at(object, address, function) ||
            sized_function_at(object_symbol_table(object), address, function) ||
            object_go_function_at(object, address, function) ||
            unwind_entry_at(object, address, function) ||
-           unsized_function_at(object, address, function);
+           unsized_function_at(object, address, function) ||
+           section_function_at(object, address, function);
 }
 
 static bool is_spelled(const char *linker_name, const char *name)

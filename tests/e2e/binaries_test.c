@@ -81,6 +81,14 @@ static void unusual_frames(void **state)
     expect(profile(*state, "./p signal"), "*;main;*;handler;outer;inner;*", 0.6, "signal");
     expect(profile(*state, "./p vdso"), "*;main;read_clock;*clock_gettime;*", 0.5, "vDSO");
     expect(profile(*state, "./p libc"), "*;main;measure_text;*", 0.6, "libc");
+    expect(profile(*state, "./p coroutine"), "*;outer;inner;*", 0.6, "coroutine");
+}
+
+static void a_stripped_c_library(void **state)
+{
+    Sandbox *box = *state;
+    check(box, "gcc -O2 -static -pthread chain.c -o p && strip p", "./p coroutine", "*");
+    assert_true(share(profile(box, "./p threads"), "*") > 0.97);
 }
 
 static void a_stripped_program_is_named_later(void **state)
@@ -195,6 +203,7 @@ int main(int argc, char **argv)
         sandbox_test_both(other_linkers),
         sandbox_test_both(debug_frame_alone),
         sandbox_test_both(unusual_frames),
+        sandbox_test(a_stripped_c_library),
         sandbox_test(a_stripped_program_is_named_later),
         sandbox_test(a_rebuilt_program_lends_nothing),
         sandbox_test(a_program_in_a_chroot),

@@ -1,8 +1,10 @@
 /* Spends its time in one chain of calls, chosen by the first letter of its argument. */
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define CALLED __attribute__((noinline))
@@ -66,6 +68,29 @@ static CALLED void measure_text(void)
             sink += strlen(text + sink % 2);
 }
 
+static CALLED void run_coroutine(void)
+{
+    static char stack[1 << 16];
+    ucontext_t caller, coroutine;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &caller;
+    makecontext(&coroutine, outer, 0);
+    swapcontext(&caller, &coroutine);
+}
+
+static void *do_nothing(void *argument)
+{
+    return argument;
+}
+
+static CALLED void start_threads(void)
+{
+    pthread_t thread;
+    while (has_time() && pthread_create(&thread, NULL, do_nothing, NULL) == 0)
+        pthread_join(thread, NULL);
+}
+
 int main(int argc, char **argv)
 {
     switch (argc > 1 ? argv[1][0] : 0) {
@@ -74,6 +99,12 @@ int main(int argc, char **argv)
     case 's':
         signal(SIGUSR1, handler);
         raise(SIGUSR1);
+        break;
+    case 'c':
+        run_coroutine();
+        break;
+    case 't':
+        start_threads();
         break;
     case 'v':
         read_clock();
