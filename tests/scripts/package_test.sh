@@ -82,6 +82,6 @@ for program in rec ana; do
     done
 done
 test "$(offers ana exp.db --format j)" = json
-test "$(offers ana exp.db --export = fi)" = firefox
+test "$(offers ana exp.db --export = fire)" = firefox
 test "$(offers rec -e page-f)" = page-faults
 test "$(offers rec synpr)" = synprog

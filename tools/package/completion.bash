@@ -20,11 +20,11 @@ _recana_option() {
     [[ $word == = ]] && word=
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     options=$(_recana_options "$program")
-    argument=$(awk -v name="$previous" '$1 == name { print $2; exit }' <<<"$options")
+    argument=$(awk -v name="$previous" '$1 == name { print $2 }' <<<"$options")
 
     case $argument in
-    '') [[ $word == -* ]] && _recana_offer "$(grep -o '^--[^ ]*' <<<"$options")" "$word" ;;
-    *'|'*) _recana_offer "${argument//|/ }" "$word" ;;
+    '') [[ $word == -* ]] && _recana_offer "$(grep -o '^--[^ ]*' <<<"$options" | uniq)" "$word" ;;
+    [[:lower:]]*) _recana_offer "${argument//|/ }" "$word" ;;
     PID*) _recana_offer "$(cd /proc && echo [0-9]*)" "$word" ;;
     EVENT*) _recana_offer "$("$program" --list-events | awk '/^  [^ ]/ { print $1 }')" "$word" ;;
     esac
