@@ -18,6 +18,9 @@ struct ProfileCache {
     double *weights, *hits;                /* of the selection, by event */
 };
 
+/* Reads the files and merges them, in their order. */
+Experiment *experiments_read(const char *const *paths, GError **error);
+
 /* What an object's file adds to a frame. */
 typedef struct {
     const char *symbol;        /* NULL unless it is better than the stored one */

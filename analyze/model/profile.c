@@ -2,31 +2,6 @@
 #include "format/nearest.h"
 #include "format/object/demangle.h"
 
-/* Overlapping patterns, such as *.db run.*.db, would count a run twice in silence. */
-static bool check_distinct(const char *const *paths, GError **error)
-{
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (; *paths; paths++)
-        if (!g_hash_table_add(seen, g_canonicalize_filename(*paths, NULL)))
-            return error_usage(error, "%s is named twice, and would count twice", *paths);
-    return true;
-}
-
-static Experiment *read_all(const char *const *paths, GError **error)
-{
-    g_autoptr(Experiment) all = experiment_read(paths[0], error);
-    if (!all || !paths[1])
-        return g_steal_pointer(&all);
-    g_autoptr(Merger) merger = merger_new(all);
-    for (size_t i = 1; paths[i]; i++) {
-        g_info("reading %s", paths[i]);
-        g_autoptr(Experiment) next = experiment_read(paths[i], error);
-        if (!next || !merger_add(merger, next, error))
-            return NULL;
-    }
-    return g_steal_pointer(&all);
-}
-
 static void remark_on_unfinished(const Profile *profile)
 {
     Id count = 0, first = 0;
@@ -79,7 +54,7 @@ static Profile *profile_new(Experiment *experiment, Naming naming)
 
 Profile *profile_load(const char *const *paths, Naming naming, GError **error)
 {
-    Experiment *experiment = check_distinct(paths, error) ? read_all(paths, error) : NULL;
+    Experiment *experiment = experiments_read(paths, error);
     if (!experiment)
         return NULL;
     g_autoptr(Profile) profile = profile_new(experiment, naming);

@@ -7,7 +7,8 @@
 enum {
     GAP = 2,
     SHORT_DECIMALS = 3,
-    MIN_NAME_WIDTH = 24, /* optional columns are dropped to keep this much */
+    WANTED_NAME_WIDTH = 36, /* optional columns are dropped to keep this much */
+    LEAST_NAME_WIDTH = 12,
     MAX_TEXT_WIDTH = 24, /* of other text, if the terminal is too narrow */
     MAX_INDENT = 40,
 };
@@ -166,7 +167,7 @@ static size_t page_least_width(const Page *page)
         const Strip *strip = page->strips->pdata[i];
         bool last = i + 1 == page->strips->len;
         width += !last                    ? strip->width + GAP
-                 : is_text(strip->column) ? MIN(strip->width, MIN_NAME_WIDTH)
+                 : is_text(strip->column) ? MIN(strip->width, WANTED_NAME_WIDTH)
                                           : strip->width;
     }
     return width;
@@ -193,9 +194,9 @@ static void page_fit(Page *page)
     page_drop_optional(page, true);
 
     Strip *last = page->strips->pdata[page->strips->len - 1];
-    size_t before = page_least_width(page) - MIN(last->width, MIN_NAME_WIDTH);
+    size_t before = page_least_width(page) - MIN(last->width, WANTED_NAME_WIDTH);
     if (is_text(last->column))
-        last->width = MIN(last->width, MAX(room, before + MIN_NAME_WIDTH / 2) - before);
+        last->width = MIN(last->width, MAX(room, before + LEAST_NAME_WIDTH) - before);
 }
 
 /* Line 0 is the heading. */

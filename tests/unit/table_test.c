@@ -84,7 +84,7 @@ static void text_fits_any_terminal(G_GNUC_UNUSED void **state)
         g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
         for (char **line = lines; *line; line++)
             assert_in_range(text_width(*line), 0, width);
-        assert_int_equal(strstr(text, "wide_column") != NULL, width >= 60);
+        assert_int_equal(strstr(text, "wide_column") != NULL, width >= 72);
     }
 }
 
