@@ -14,7 +14,8 @@
 enum {
     MB = 1024 * 1024,
     LARGEST_RING = 4 * MB,
-    SMALLEST_USEFUL_RING = MB / 4,
+    SMALLEST_USEFUL_RING = MB / 8,
+    ALLOWANCE_PER_CPU = MB / 2, /* that perf events get on top of the limit */
     ALL_RINGS = 512 * MB,
     RING_SHARE = 8, /* a new ring takes at most this fraction of what is left */
     HIT_WORDS = 9,  /* of a record, besides a word for each member of the group */
@@ -45,11 +46,12 @@ void supplies_init(Supplies *supplies, GPtrArray *events)
     struct rlimit locked = {ALL_RINGS, ALL_RINGS};
     if (geteuid() != 0)
         getrlimit(RLIMIT_MEMLOCK, &locked);
+    size_t allowance = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * ALLOWANCE_PER_CPU;
     g_autofree char *type = system_read("/sys/bus/event_source/devices/uprobe/type");
     *supplies = (Supplies){.events = events,
                            .chunks = chunk_pool_new((size_t)2 * LARGEST_RING),
                            .closer = g_thread_pool_new(close_uprobe, NULL, 1, false, NULL),
-                           .ring_bytes = MIN(locked.rlim_cur, ALL_RINGS),
+                           .ring_bytes = MIN(locked.rlim_cur, ALL_RINGS) + allowance,
                            .uprobe_type = type ? (int)g_ascii_strtoll(type, NULL, 10) : 0};
 }
 
@@ -263,6 +265,21 @@ bool trap_open(Trap *trap, Group *group, const Spot *spot, uint64_t period, bool
     ioctl(trap->fd, PERF_EVENT_IOC_SET_OUTPUT, group->leader);
     ioctl(trap->fd, PERF_EVENT_IOC_ID, &trap->id);
     return true;
+}
+
+bool trap_open_timer(Trap *trap, Group *group, uint64_t nanoseconds)
+{
+    /* In kernel mode its signal could interrupt a system call. */
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_SOFTWARE,
+                                   .config = PERF_COUNT_SW_TASK_CLOCK,
+                                   .sample_period = nanoseconds,
+                                   .exclude_kernel = true};
+    int fd = event_open(&(Event){0}, &attr, group->tid, -1, -1, NULL);
+    if (fd >= 0)
+        *trap = (Trap){.group = group, .fd = fd};
+    group->members += fd >= 0;
+    return fd >= 0;
 }
 
 void trap_close(Trap *trap)

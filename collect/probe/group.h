@@ -57,6 +57,10 @@ typedef struct {
  * `prefer_breakpoint` the order is reversed. The trap records every `period`th hit. */
 bool trap_open(Trap *trap, Group *group, const Spot *spot, uint64_t period, bool prefer_breakpoint,
                GError **error);
+
+/* A trap that records nothing, and is hit after each `nanoseconds` that the thread runs. */
+bool trap_open_timer(Trap *trap, Group *group, uint64_t nanoseconds);
+
 void trap_close(Trap *trap);
 
 /* Sets whether a recorded hit also stops the thread, with a SIGSTOP that its tracer swallows. */

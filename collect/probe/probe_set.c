@@ -215,6 +215,8 @@ typedef struct {
     ProbeSet *set;
     pid_t tid;
     GArray *files;
+    Stage stage;
+    bool may_change; /* some probe could yet gain or lose its placement */
 } Survey;
 
 static const CodeFile *survey_file(const Survey *survey, guint index)
@@ -248,8 +250,9 @@ static bool holds(const Survey *survey, const CodeFile *file, const Probe *probe
     return image && look_up(survey->set, image, probe->function, &symbol);
 }
 
-static bool find_home(const Survey *survey, Probe *probe, bool loaded, GError **error)
+static bool find_home(const Survey *survey, Probe *probe, GError **error)
 {
+    bool loaded = survey->stage != STAGE_STARTING;
     for (guint i = 0; i < survey->files->len && !probe->path; i++) {
         const CodeFile *file = survey_file(survey, i);
         /* The loader has private copies of many of libc's functions. */
@@ -267,9 +270,8 @@ static bool find_home(const Survey *survey, Probe *probe, bool loaded, GError **
                                    error);
 }
 
-/* Adds the probe's placement, if its file is mapped, and says in which kind of file. */
-static bool place(const Survey *survey, Probe *probe, Layout *layout, bool *in_program,
-                  GError **error)
+/* Adds the probe's placement, if its file is mapped. */
+static bool place(Survey *survey, Probe *probe, Layout *layout, GError **error)
 {
     for (guint i = 0; i < survey->files->len; i++) {
         const CodeFile *file = survey_file(survey, i);
@@ -282,10 +284,10 @@ static bool place(const Survey *survey, Probe *probe, Layout *layout, bool *in_p
         Placement placement = {probe, spot_in(file, image, function->address), &function->exits};
         g_array_append_val(layout->placements, placement);
         probe->is_placed = true;
-        *in_program &= file->kind == CODE_PROGRAM;
+        survey->may_change |= file->kind == CODE_LIBRARY && survey->stage == STAGE_LOADING;
         return true;
     }
-    layout->is_partial = true;
+    survey->may_change = true;
     return true;
 }
 
@@ -299,23 +301,22 @@ static Spot find_loader(const Survey *survey)
     return spot_in(file, image, hook.address);
 }
 
-bool probe_set_place(ProbeSet *set, pid_t tid, bool loaded, Layout *layout, GError **error)
+bool probe_set_place(ProbeSet *set, pid_t tid, Stage stage, Layout *layout, GError **error)
 {
     g_autoptr(GArray) files = code_files(tid, error);
     *layout = (Layout){.placements = g_array_new(false, false, sizeof(Placement))};
     if (!files || !files->len)
         return files != NULL;
 
-    Survey survey = {set, tid, files};
-    loaded |= survey_file(&survey, files->len - 1)->kind != CODE_LOADER;
-    bool in_program = true;
+    Survey survey = {set, tid, files, stage, false};
+    if (survey_file(&survey, files->len - 1)->kind != CODE_LOADER)
+        survey.stage = STAGE_STARTED;
     for (guint i = 0; i < set->probes->len; i++) {
         Probe *probe = set->probes->pdata[i];
-        if (!find_home(&survey, probe, loaded, error) ||
-            !place(&survey, probe, layout, &in_program, error))
+        if (!find_home(&survey, probe, error) || !place(&survey, probe, layout, error))
             return false;
     }
-    if (layout->is_partial || !in_program)
+    if (survey.may_change)
         layout->loader = find_loader(&survey);
     return true;
 }

@@ -34,14 +34,21 @@ typedef struct {
 
 typedef struct {
     GArray *placements;
-    Spot loader;     /* run whenever libraries come or go; at 0 if they do not matter */
-    bool is_partial; /* some probe has no placement */
+    Spot loader; /* run whenever libraries come or go; at 0 if they do not matter */
+
 } Layout;
 
 void layout_clear(Layout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
 
 bool layout_equal(const Layout *a, const Layout *b);
+
+/* How far a process has got with its libraries. */
+typedef enum {
+    STAGE_STARTING,
+    STAGE_STARTED, /* it has those that it starts with, which stay for good */
+    STAGE_LOADING, /* it may have loaded others, and may unload them */
+} Stage;
 
 typedef struct ProbeSet ProbeSet;
 
@@ -54,5 +61,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProbeSet, probe_set_free)
 const GPtrArray *probe_set_list(const ProbeSet *set);
 
 /* Fills `layout` with what a task has mapped now. A probe without @ binds to the first file that
- * has it: the program or, once they are `loaded`, its libraries. It is an error if none does. */
-bool probe_set_place(ProbeSet *set, pid_t tid, bool loaded, Layout *layout, GError **error);
+ * has it: the program or the libraries that it starts with. It is an error if none does. */
+bool probe_set_place(ProbeSet *set, pid_t tid, Stage stage, Layout *layout, GError **error);

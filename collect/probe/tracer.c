@@ -33,6 +33,7 @@ struct Tracer {
     GHashTable *processes, *threads; /* by id */
     int64_t next_poll;
     bool under_way, leaving;
+    bool saw_dlopen; /* or cannot rule one out; it holds for all, since fork copies libraries */
     GError *failure;
 };
 
@@ -68,10 +69,13 @@ static void arm(Tracer *tracer, const Thread *thread)
 /* Looks at what the process has mapped, through its thread `tid`. */
 static void survey(Tracer *tracer, Process *process, pid_t tid)
 {
-    bool loaded = process->loader_calls >= LOADER_CALLS;
+    tracer->saw_dlopen |= process->loader_calls > LOADER_CALLS;
+    Stage stage = process->loader_calls < LOADER_CALLS ? STAGE_STARTING
+                  : tracer->saw_dlopen                 ? STAGE_LOADING
+                                                       : STAGE_STARTED;
     g_auto(Layout) layout = {0};
     GError *error = NULL;
-    if (!probe_set_place(tracer->set, tid, loaded, &layout, &error))
+    if (!probe_set_place(tracer->set, tid, stage, &layout, &error))
         note_failure(tracer, tid, error);
     if (process->layout.placements && layout_equal(&layout, &process->layout))
         return;
@@ -194,6 +198,7 @@ int64_t tracer_serve(Tracer *tracer)
 
 bool tracer_attach(Tracer *tracer, pid_t pid, bool loaded, GError **error)
 {
+    tracer->saw_dlopen = loaded;
     /* A thread that is not yet traced may start another meanwhile. */
     for (bool found = true; found;) {
         found = false;
@@ -228,7 +233,7 @@ bool tracer_is_under_way(const Tracer *tracer)
 
 void tracer_free(Tracer *tracer)
 {
-    /* Closing probes can be slow, so threads that wait for rec are served in between. */
+
     tracer->leaving = true;
     g_autoptr(GList) threads = g_hash_table_get_values(tracer->threads);
     for (GList *link = threads; link; link = link->next)

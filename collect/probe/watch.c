@@ -3,11 +3,13 @@
 #include "collect/event.h"
 
 enum {
-    MAX_AWAITED = 16,    /* no processor has more breakpoints */
-    NOWHERE = 4096,      /* an address at which a breakpoint only keeps a slot */
-    FREE_RUNNING = 1000, /* with room for fewer hits than this, the thread stops at each */
+    MAX_AWAITED = 16,   /* no processor has more breakpoints */
+    NOWHERE = 4096,     /* an address at which a breakpoint only keeps a slot */
+    FREE_RUNNING = 500, /* with room for fewer hits than this, the thread stops at each */
     BRAKES_PER_RING = 4,
-    HOT_CALLS = 256, /* after which a uprobe is worth a brake */
+    HOT_CALLS = 256,         /* after which a uprobe is worth a brake */
+    HOT_CALLS_PER_POLL = 16, /* from which a thread without a brake is worth a timer */
+    FASTEST_HIT_NS = 500,
 };
 
 typedef enum {
@@ -34,6 +36,7 @@ struct Watch {
     guint functions;
     bool saw_loader;
     GHashTable *sites; /* by address */
+    Trap timer; /* a brake that takes no slot, but slows the thread whether it calls or not */
     Calls *calls;
     uint64_t stops;
     uint64_t values[]; /* by counter */
@@ -60,6 +63,7 @@ Watch *watch_new(Supplies *supplies, pid_t tid)
 
 static void disarm(Watch *watch)
 {
+    trap_close(&watch->timer);
     g_hash_table_remove_all(watch->sites);
     g_clear_pointer(&watch->group, group_free);
 }
@@ -106,13 +110,14 @@ static void take_entry(Watch *watch, Site *site, const Hit *hit)
         add_brake(watch, site);
 }
 
-static void take_hit(Watch *watch, const Hit *hit)
+/* Returns whether the hit is one that nothing keeps from coming again and again. */
+static bool take_hit(Watch *watch, const Hit *hit)
 {
     if (hit->follows_gap)
         calls_forget(watch->calls);
     Site *site = site_at(watch, hit->here.pc);
     if (!site || site->trap.id != hit->id)
-        return;
+        return false;
     if (watch->functions)
         correct_values(watch, hit->values);
     calls_arrive(watch->calls, hit->here, watch->values);
@@ -123,6 +128,7 @@ static void take_hit(Watch *watch, const Hit *hit)
     if (site->roles & AT_RETURN)
         calls_return(watch->calls, hit->caller, watch->values);
     watch->saw_loader |= site->roles & AT_LOADER;
+    return site->entered && !site->trap.stops && !site->trap.is_uprobe && !site->brake.group;
 }
 
 void watch_poll(Watch *watch)
@@ -130,8 +136,12 @@ void watch_poll(Watch *watch)
     if (!watch->group)
         return;
     group_drain(watch->group);
+    unsigned unbraked = 0;
     for (Hit hit; group_next(watch->group, &hit);)
-        take_hit(watch, &hit);
+        unbraked += take_hit(watch, &hit);
+    if (unbraked >= HOT_CALLS_PER_POLL && !watch->timer.group &&
+        trap_open_timer(&watch->timer, watch->group, group_capacity(watch->group) * FASTEST_HIT_NS))
+        trap_set_stopping(&watch->timer, true);
 }
 
 bool watch_saw_loader(Watch *watch)
@@ -269,18 +279,46 @@ static bool trap_function(Watch *watch, const Placement *placement, guint limit,
     return true;
 }
 
+static bool is_of_function(uint64_t address, const Placement *placement, guint limit)
+{
+    const GArray *exits = placement->exits->list;
+    for (guint i = 0; traps_exits(placement, limit) && i < exits->len; i++)
+        if (placement->entry.bias + g_array_index(exits, Exit, i).address == address)
+            return true;
+    return placement->entry.address == address;
+}
+
+/* Frees every slot but those that stay in use, and takes away their roles. The thread may be
+ * running, so a trap that was closed and opened again would miss calls. */
+static void prune(Watch *watch, const Layout *layout, guint limit, uint64_t return_address)
+{
+    GHashTableIter sites;
+    g_hash_table_iter_init(&sites, watch->sites);
+    for (Site *site; g_hash_table_iter_next(&sites, NULL, (void **)&site);) {
+        bool stays = site->spot.address == return_address;
+        for (guint i = 0; !stays && i < layout->placements->len; i++)
+            stays = is_of_function(site->spot.address, placement_at(layout, i), limit);
+        site->entered = NULL;
+        site->roles = 0;
+        if (!site->brake.is_uprobe)
+            trap_close(&site->brake);
+        if (!stays)
+            g_hash_table_iter_remove(&sites);
+    }
+}
+
 static bool trap_layout(Watch *watch, const Layout *layout, guint limit, GError **error)
 {
     bool awaits = needs_return_addresses(layout, limit);
-    if (awaits && !add_site(watch, (Spot){.address = NOWHERE}, AT_RETURN_ADDRESS, error))
+    uint64_t latest = NOWHERE;
+    calls_awaited(watch->calls, &latest, 1);
+    prune(watch, layout, limit, awaits ? latest : 0);
+    if (awaits && !add_site(watch, (Spot){.address = latest}, AT_RETURN_ADDRESS, error))
         return false;
     for (guint i = 0; i < layout->placements->len; i++)
         if (!trap_function(watch, placement_at(layout, i), limit, error))
             return false;
-    /* With every function in place the loader matters only for dlclose, so it can do without. */
-    if (layout->loader.address &&
-        !add_site(watch, layout->loader, AT_LOADER, layout->is_partial ? error : NULL) &&
-        layout->is_partial)
+    if (layout->loader.address && !add_site(watch, layout->loader, AT_LOADER, error))
         return false;
     for (guint i = 0; !awaits && i < layout->placements->len; i++) {
         Site *entry = site_at(watch, placement_at(layout, i)->entry.address);
@@ -304,17 +342,16 @@ static bool fit_layout(Watch *watch, const Layout *layout, GError **error)
 {
     for (guint limit = G_MAXUINT; limit; limit = lower_limit(layout, limit)) {
         g_autoptr(GError) refusal = NULL;
-        g_hash_table_remove_all(watch->sites);
         if (trap_layout(watch, layout, limit, &refusal))
             return true;
         if (!is_out_of_slots(refusal))
             return error_fail(error, "%s", refusal->message);
     }
-    guint slots = g_hash_table_size(watch->sites);
+    guint slots = g_hash_table_size(watch->sites), reserved = layout->loader.address ? 2 : 1;
     return error_fail(error,
                       "too many probes: without privilege each takes a hardware breakpoint, and "
                       "the %u that are free serve %u functions; probe fewer, or run as root",
-                      slots, slots - (slots > 0));
+                      slots, slots - MIN(slots, reserved));
 }
 
 bool watch_arm(Watch *watch, const Layout *layout, GError **error)

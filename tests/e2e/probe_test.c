@@ -144,15 +144,30 @@ static void no_call_is_lost_in_a_flood_or_a_crowd(void **state)
     Sandbox *box = *state;
     build(box, "");
     assert_probe(box, WRITES " --probe tick ./probed crowd 50", (Expected){5000, 0, 5000, 1, 1});
-    /* With rec stopped, these calls are more than a ring holds. */
+    /* With rec stopped, these calls are more than a ring holds. A second function leaves an
+     * ordinary user no breakpoint to spare. */
     sandbox_write(box, "flood.sh",
-                  "rec --overwrite -e page-faults --probe tick -- ./probed flood 30000 &\n"
+                  "rec --overwrite -e page-faults --probe tick \"$@\" ./probed flood 30000 &\n"
                   "until [ -e warm ]; do sleep 0.01; done\n"
-                  "kill -STOP $!; rm warm; sleep 0.7; kill -CONT $!; wait $!\n");
-    sandbox_ok(box, "sh flood.sh");
-    json_t *row = json_array_get(read_probes(box), 0);
-    assert_int_equal(field(row, "calls"), 31000);
-    assert_int_equal(field(row, "unreturned"), 0);
+                  "kill -STOP $!; rm warm; sleep 0.5; kill -CONT $!; wait $!\n");
+    for (int i = 0; i < 2; i++) {
+        sandbox_ok(box, "sh flood.sh %s", i ? "--probe write_twice" : "");
+        json_t *row = json_array_get(read_probes(box), 0);
+        assert_int_equal(field(row, "calls"), 31000);
+        assert_int_equal(field(row, "unreturned"), 0);
+    }
+}
+
+static void loading_a_library_leaves_no_gap_in_other_threads(void **state)
+{
+    Sandbox *box = *state;
+    build(box, "");
+    build_library(box);
+    json_t *rows =
+        probe(box, "-e page-faults --probe tick --probe touch@libtouch ./probed busy-plugin 8000");
+    assert_int_equal(field(report_row(rows, "function", "tick"), "calls"), 8000);
+    assert_int_equal(field(report_row(rows, "function", "tick"), "unreturned"), 0);
+    assert_int_equal(field(report_row(rows, "function", "touch"), "calls"), 5);
 }
 
 static void libraries_are_probed_wherever_they_are_loaded(void **state)
@@ -323,6 +338,7 @@ int main(void)
         sandbox_test_both(probes_follow_fork_and_exec),
         sandbox_test_both(no_call_is_lost_in_a_flood_or_a_crowd),
         sandbox_test_both(libraries_are_probed_wherever_they_are_loaded),
+        sandbox_test_both(loading_a_library_leaves_no_gap_in_other_threads),
         sandbox_test_both(a_stripped_program_is_probed_by_debug_file_or_address),
         sandbox_test_both(main_of_cat_is_probed),
         sandbox_test_both(breakpoints_are_shared_out_until_none_is_left),

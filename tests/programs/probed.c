@@ -254,17 +254,38 @@ static void case_family(void)
         exit(1);
 }
 
+static void load_plugin(void)
+{
+    void *library = dlopen("./libtouch.so", RTLD_NOW);
+    void (*function)(int) = (void (*)(int))dlsym(library, "touch");
+    function(100);
+    dlclose(library);
+    /* The next copy then lies somewhere else. */
+    (void)mmap((void *)((size_t)function & -(size_t)getpagesize()), 1, PROT_NONE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
 static void case_plugin(void)
 {
-    for (long i = 0; i < count; i++) {
-        void *library = dlopen("./libtouch.so", RTLD_NOW);
-        void (*function)(int) = (void (*)(int))dlsym(library, "touch");
-        function(100);
-        dlclose(library);
-        /* The next copy then lies somewhere else. */
-        (void)mmap((void *)((size_t)function & -(size_t)getpagesize()), 1, PROT_NONE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    }
+    for (long i = 0; i < count; i++)
+        load_plugin();
+}
+
+static void *load_often(void *unused)
+{
+    for (int i = 0; i < 5; i++)
+        load_plugin();
+    return unused;
+}
+
+/* One thread calls while another loads a library. */
+static void case_busy_plugin(void)
+{
+    pthread_t loader;
+    if (pthread_create(&loader, NULL, load_often, NULL) != 0)
+        exit(1);
+    tick_often(NULL);
+    pthread_join(loader, NULL);
 }
 
 /* Fails if the end of a child, a signal that it ignores, interrupts its wait. */
@@ -295,19 +316,13 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } cases[] = {
-        {"threads", case_threads},
-        {"flood", case_flood},
-        {"crowd", case_crowd},
-        {"ticks", case_ticks},
-        {"migrate", case_migrate},
-        {"shapes", case_shapes},
-        {"tails", case_tails},
-        {"leave", leave},
-        {"coroutines", case_coroutines},
-        {"family", case_family},
-        {"plugin", case_plugin},
-        {"endless", case_endless},
-        {"undisturbed", case_undisturbed},
+        {"threads", case_threads}, {"busy-plugin", case_busy_plugin},
+        {"flood", case_flood},     {"crowd", case_crowd},
+        {"ticks", case_ticks},     {"migrate", case_migrate},
+        {"shapes", case_shapes},   {"tails", case_tails},
+        {"leave", leave},          {"coroutines", case_coroutines},
+        {"family", case_family},   {"plugin", case_plugin},
+        {"endless", case_endless}, {"undisturbed", case_undisturbed},
     };
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
