@@ -293,7 +293,7 @@ void trap_close(Trap *trap)
         close(trap->fd);
     }
     trap->group->members--;
-    *trap = (Trap){0};
+    *trap = (Trap){.id = trap->id};
 }
 
 /* SIGSTOP is the one signal that stops a traced thread whatever it has blocked. */

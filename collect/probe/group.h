@@ -49,7 +49,7 @@ bool group_next(Group *group, Hit *hit);
 typedef struct {
     Group *group; /* NULL while it is closed */
     int fd;
-    uint64_t id;
+    uint64_t id; /* outlasts it, for its last hits */
     bool is_uprobe, stops;
 } Trap;
 

@@ -34,6 +34,7 @@ struct Watch {
     pid_t tid;
     Group *group;
     guint functions;
+    guint limit; /* the exits of a function with so many are not trapped */
     bool saw_loader;
     GHashTable *sites; /* by address */
     Trap timer; /* a brake that takes no slot, but slows the thread whether it calls or not */
@@ -56,6 +57,7 @@ Watch *watch_new(Supplies *supplies, pid_t tid)
     Watch *watch = g_malloc(sizeof *watch + counters * sizeof *watch->values);
     *watch = (Watch){.supplies = supplies,
                      .tid = tid,
+                     .limit = G_MAXUINT,
                      .sites = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, site_free),
                      .calls = calls_new(counters)};
     return watch;
@@ -236,7 +238,6 @@ static const Placement *placement_at(const Layout *layout, guint index)
     return &g_array_index(layout->placements, Placement, index);
 }
 
-/* `limit` is the number of exits from which a function's are not trapped. */
 static bool traps_exits(const Placement *placement, guint limit)
 {
     return placement->exits->complete && placement->exits->list->len < limit;
@@ -262,7 +263,7 @@ static bool trap_function(Watch *watch, const Placement *placement, guint limit,
     Site *entry = add_site(watch, spot, with_exits ? 0 : AT_DEPARTURE, error);
     if (!entry)
         return false;
-    if (entry->entered)
+    if (entry->entered && entry->entered != placement->probe)
         return error_fail(error, "%s and %s are the same function; probe it once",
                           entry->entered->function, placement->probe->function);
     entry->entered = placement->probe;
@@ -288,8 +289,13 @@ static bool is_of_function(uint64_t address, const Placement *placement, guint l
     return placement->entry.address == address;
 }
 
-/* Frees every slot but those that stay in use, and takes away their roles. The thread may be
- * running, so a trap that was closed and opened again would miss calls. */
+static gboolean is_closed(void *address G_GNUC_UNUSED, void *site, void *data G_GNUC_UNUSED)
+{
+    return !((Site *)site)->trap.group;
+}
+
+/* Frees every slot but those that stay in use. The thread may be running, so a trap that was closed
+ * and opened again would miss calls. */
 static void prune(Watch *watch, const Layout *layout, guint limit, uint64_t return_address)
 {
     GHashTableIter sites;
@@ -298,13 +304,13 @@ static void prune(Watch *watch, const Layout *layout, guint limit, uint64_t retu
         bool stays = site->spot.address == return_address;
         for (guint i = 0; !stays && i < layout->placements->len; i++)
             stays = is_of_function(site->spot.address, placement_at(layout, i), limit);
-        site->entered = NULL;
-        site->roles = 0;
+        if (!stays)
+            trap_close(&site->trap);
         if (!site->brake.is_uprobe)
             trap_close(&site->brake);
-        if (!stays)
-            g_hash_table_iter_remove(&sites);
     }
+    watch_poll(watch);
+    g_hash_table_foreach_remove(watch->sites, is_closed, NULL);
 }
 
 static bool trap_layout(Watch *watch, const Layout *layout, guint limit, GError **error)
@@ -340,7 +346,10 @@ static guint lower_limit(const Layout *layout, guint limit)
 
 static bool fit_layout(Watch *watch, const Layout *layout, GError **error)
 {
-    for (guint limit = G_MAXUINT; limit; limit = lower_limit(layout, limit)) {
+    /* A running thread then waits at its next hit until the new traps are in place. */
+    set_stopping(watch, true);
+    for (guint limit = watch->limit; limit; limit = lower_limit(layout, limit)) {
+        watch->limit = limit;
         g_autoptr(GError) refusal = NULL;
         if (trap_layout(watch, layout, limit, &refusal))
             return true;

@@ -273,8 +273,10 @@ static void case_plugin(void)
 
 static void *load_often(void *unused)
 {
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 5; i++) {
+        usleep(5000);
         load_plugin();
+    }
     return unused;
 }
 
