@@ -5,8 +5,10 @@
 
 #include <math.h>
 
+#define NOTABLE_CONTENTION 0.1
+
 enum {
-    EXIT_SLOWER = 84
+    EXIT_SLOWER = 84,
 };
 
 static const char *const VERDICTS[] = {
@@ -57,6 +59,14 @@ static void diff_find_repeats(Diff *diff, Side side)
     *count = MAX(*count, 1);
 }
 
+static double contention_of(const Profile *profile)
+{
+    const Metric *cpu = profile_metric(profile, "cpu", NULL);
+    const Metric *runnable = profile_metric(profile, "runnable", NULL);
+    double waited = cpu && runnable ? profile_total(profile, runnable) : 0;
+    return waited > 0 ? waited / (waited + profile_total(profile, cpu)) : 0;
+}
+
 static bool diff_set_side(Diff *diff, Side side, const Profile *profile, const char *metric_name,
                           GError **error)
 {
@@ -74,6 +84,7 @@ static bool diff_set_side(Diff *diff, Side side, const Profile *profile, const c
     diff->profiles[side] = profile;
     diff->metrics[side] = metric;
     diff->measurement.period[side] = exact ? 0 : (double)MAX(metric->period, 1);
+    diff->measurement.contention = MAX(diff->measurement.contention, contention_of(profile));
     diff_find_repeats(diff, side);
     return true;
 }
@@ -192,9 +203,12 @@ static void diff_state_outcome(const Diff *diff, Table *table)
         table_add_note(table, "One run a side; several each would show smaller changes.");
 }
 
-/* A run that stopped early looks like a gain. */
+/* A run that stopped early looks like a gain, and one on a busy machine like a loss. */
 static void diff_state_doubts(const Diff *diff, Table *table)
 {
+    if (diff->measurement.contention > NOTABLE_CONTENTION && diff->measurement.second)
+        table_add_note(table, "The machine was busy: threads waited for a CPU %.0f%% of the time.",
+                       100 * diff->measurement.contention);
     const RunRow *first = &diff->profiles[SIDE_BASE]->runs[1];
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Profile *profile = diff->profiles[side];

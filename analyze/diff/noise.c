@@ -13,8 +13,14 @@
 #define QUIET_SPREAD 0.02
 #define MOST_INFERRED_SPREAD 0.045
 
-/* Seconds by which interrupts, page faults and a hypervisor move even the shortest function. */
+/* Where a function has little sampling noise, a single run is still not trusted further than this.
+ */
+#define LEAST_SINGLE_SPREAD 0.033
+
+/* Seconds by which interrupts, page faults and a hypervisor move even the shortest function, and
+ * by which other programs do, through the caches, if they take all they can of the CPU. */
 #define HICCUP 0.005
+#define CONTENDED_HICCUP 0.05
 
 /* With several runs, the model above weighs as much as this many of them. */
 #define PRIOR_RUNS 6
@@ -79,7 +85,9 @@ static double student_quantile(double z, double freedom)
  * and not sampled, so a function's count of samples is binomial. */
 static double chance_variance(const Noise *noise, const Change *change)
 {
-    double variance = square(HICCUP * noise->measurement->second);
+    double hiccup = HICCUP + CONTENDED_HICCUP * noise->measurement->contention;
+    double hiccups = change == noise->total ? 2 : 1;
+    double variance = hiccups * square(hiccup * noise->measurement->second);
     double share = change_size(change) / change_size(noise->total);
     for (Side side = 0; side < SIDE_COUNT; side++) {
         double period = noise->measurement->period[side];
@@ -120,10 +128,11 @@ static void noise_call_witnesses(Noise *noise, const Change *functions, size_t c
 }
 
 /* The median of what the witnesses other than `accused` show, weighted by their size. Whatever is
- * not among them counts as unmoved. */
+ * not among them counts as unmoved, and so does half of the accused, so that small functions alone
+ * cannot excuse a large one. */
 static double noise_spread(const Noise *noise, const Change *accused)
 {
-    double above = (change_size(noise->total) - change_size(accused)) / 2, variance = 0;
+    double above = (change_size(noise->total) - change_size(accused) / 2) / 2, variance = 0;
     for (size_t i = noise->witness_count; i-- > 0 && !variance;) {
         const Witness *witness = &noise->witnesses[i];
         if (witness->change != accused && (above -= change_size(witness->change)) < 0)
@@ -136,6 +145,8 @@ static double noise_spread(const Noise *noise, const Change *accused)
 static void change_judge(Change *change, const Noise *noise, double spread, double risk)
 {
     double variance = chance_variance(noise, change) + square(spread * change_size(change));
+    if (!noise->freedom && change != noise->total)
+        variance = MAX(variance, square(LEAST_SINGLE_SPREAD * change_size(change)));
     variance = noise->measurement->exact ? 0 : variance;
     double quantile = normal_quantile(risk);
     if (noise->freedom) {

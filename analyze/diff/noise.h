@@ -22,6 +22,7 @@ typedef struct {
     unsigned runs[SIDE_COUNT];
     double period[SIDE_COUNT]; /* the weight of a sample */
     double second;             /* the weight of one second, or 0 if the values are not times */
+    double contention;         /* runnable / (runnable + CPU time), on the busier side */
     bool exact;                /* counts that differ only if the work does */
 } Measurement;
 

@@ -78,7 +78,8 @@ static bool add_accounting(json_t *data, Request *request, GError **error)
     add_verdict(data, "accounting", table, status != STATUS_AGREES);
     if (status != STATUS_AGREES)
         request->exit_code = status;
-    return true;
+    /* Judging by intervals changes the selection. */
+    return profile_select(request->profile, &request->filter, error);
 }
 
 static bool html_run(Request *request, GError **error)

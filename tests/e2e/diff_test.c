@@ -84,6 +84,19 @@ static void several_runs_use_their_spread(void **state)
     assert_verdict(compare(box, "new5.db --diff base0.db --without erratic"), "steady", "same");
 }
 
+static void a_busy_machine_widens_the_intervals(void **state)
+{
+    Sandbox *box = *state;
+    build(box, "base.db", {"main;a", 1000}, {"main;b", 200});
+    build(box, "quiet.db", {"main;a", 1000}, {"main;b", 300});
+    Builder *builder = begin(box, "busy.db", {"main;a", 1000}, {"main;b", 300});
+    builder_add(builder, BUILDER_RUNNABLE, "main;a", 1300000000);
+    builder_finish(builder);
+    assert_verdict(compare(box, "quiet.db --diff base.db"), "b", "slower");
+    assert_verdict(compare(box, "busy.db --diff base.db"), "b", "same");
+    assert_contains(box->err, "waited for a CPU 50% of the time");
+}
+
 static void ranks_are_parts_of_one_run(void **state)
 {
     Sandbox *box = *state;
@@ -174,6 +187,7 @@ int main(void)
         sandbox_test(finds_what_changed),
         sandbox_test(gates_on_a_slowdown),
         sandbox_test(several_runs_use_their_spread),
+        sandbox_test(a_busy_machine_widens_the_intervals),
         sandbox_test(ranks_are_parts_of_one_run),
         sandbox_test(inlining_alone_is_no_change),
         sandbox_test(stripped_code_matches_across_a_rebuild),

@@ -51,7 +51,7 @@ static void simulate_run(Change *changes, Side side, unsigned run, const Scenari
 static Outcome simulate(Scenario scenario)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Measurement measurement = {{scenario.runs[0], scenario.runs[1]}, {1, 1}, 1000, false};
+    Measurement measurement = {{scenario.runs[0], scenario.runs[1]}, {1, 1}, 1000, 0, false};
     Outcome outcome = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
         Change changes[FUNCTIONS + 1] = {0};
@@ -98,7 +98,7 @@ static void judge(Change changes[4], double period, const double base[3], const 
     changes[0] = (Change){.mean = {base[0] + base[1] + base[2], new[0] + new[1] + new[2]}};
     for (int i = 0; i < 3; i++)
         changes[i + 1] = (Change){.mean = {base[i], new[i]}};
-    changes_judge(changes, 4, &(Measurement){{1, 1}, {period, period}, 1000, !period});
+    changes_judge(changes, 4, &(Measurement){{1, 1}, {period, period}, 1000, 0, !period});
 }
 
 static const double EVEN[] = {1000, 1000, 1000};

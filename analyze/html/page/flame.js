@@ -3,6 +3,7 @@
 const FRAME_HEIGHT = 19;
 const ANCESTORS_SHOWN = 3;
 const OBJECT_HUES = [26, 205, 145, 48, 275, 178, 340];
+const FOUND_HUE = 230;
 const VERDICT_HUES = { slower: 2, faster: 150 };
 
 class Flame {
@@ -11,7 +12,7 @@ class Flame {
     this.canvas = $('#flame canvas');
     this.inverted = false;
     this.byChange = false;
-    this.depthLimit = 32;
+    this.depthLimit = 28;
     this.zoom = []; // the functions from the root to the box that fills the width
     this.hues = this.objectHues();
 
@@ -92,37 +93,42 @@ class Flame {
   }
 
   colour(hue, shade = 0) {
-    const [colour, light] = this.tone;
-    if (hue === undefined) return `hsl(218 13% ${light + (light > 50 ? 10 : -8) + shade / 2}%)`;
+    const { colour, light, grey } = this.tone;
+    if (hue === undefined) return `hsl(218 13% ${grey + shade / 2}%)`;
     return `hsl(${hue + shade * 1.5} ${hue > 100 ? colour * 0.72 : colour}% ${light + shade}%)`;
   }
 
-  fill(fn) {
+  // Undefined means grey, which is also for all that a search does not find.
+  hueOf(fn) {
     const { profile, matches } = this.view;
     const { name, object } = profile.functions[fn];
     const hue = this.byChange ? VERDICT_HUES[this.verdicts.get(name)] : this.hues.get(object);
-    const shade = ((fn * 5) % 7) - 3;
-    return this.colour(!matches || matches[fn] ? hue ?? (matches ? 225 : undefined) : undefined, shade);
+    if (!matches) return hue;
+    return matches[fn] ? hue ?? FOUND_HUE : undefined;
   }
 
   draw() {
     const { picked } = this.view;
-    this.tone = ['frame-colour', 'frame-light'].map((name) => Number(themeValue(name)));
+    const tone = (name) => Number(themeValue(`frame-${name}`));
+    this.tone = { colour: tone('colour'), light: tone('light'), grey: tone('grey') };
     this.layOut(this.canvas.clientWidth);
     const context = freshContext(this.canvas, this.rows.length * FRAME_HEIGHT);
-    const ink = (context.strokeStyle = themeValue('text'));
+    const [ink, text] = ['frame-ink', 'text'].map(themeValue);
+    context.strokeStyle = text;
+    context.lineWidth = 1.5;
     this.rows.forEach((row, level) => {
       const y = level * FRAME_HEIGHT;
       for (const { box, x, width, above } of row) {
         const inner = width > 2 ? width - 1 : width;
-        context.globalAlpha = above ? 0.55 : 1;
-        context.fillStyle = this.fill(box.fn);
+        context.globalAlpha = above ? 0.7 : 1;
+        const hue = this.hueOf(box.fn);
+        context.fillStyle = this.colour(hue, ((box.fn * 5) % 7) - 3);
         context.beginPath();
         context.roundRect(x, y, inner, FRAME_HEIGHT - 1, width > 6 ? 2.5 : 0);
         context.fill();
         if (box.fn === picked && width > 3)
           context.strokeRect(x + 0.5, y + 0.5, inner - 1, FRAME_HEIGHT - 2);
-        context.fillStyle = ink;
+        context.fillStyle = hue === undefined ? text : ink;
         if (width > 28)
           drawFitted(context, this.label(box), x + 5, y + FRAME_HEIGHT / 2, width - 9);
       }

@@ -1,6 +1,5 @@
 // A lane for each thread, in which the states that it was in are stacked over time.
 
-const LANE_HEIGHT = 22;
 const AXIS_HEIGHT = 20;
 const COLUMN_WIDTH = 2;
 const STATES = { running: 'running', runnable: 'waiting for a CPU', lock: 'lock wait', blocked: 'blocked' };
@@ -11,6 +10,7 @@ class Timeline {
     this.canvas = $('#timeline canvas');
     this.laneLimit = 8;
     this.lanes = this.findLanes(view.profile);
+    this.laneHeight = this.lanes.length > 3 ? 22 : 36;
     $('#timeline').hidden = !view.profile.timed;
     $('#timeline .more').onclick = () => ((this.laneLimit *= 4), this.draw());
     this.canvas.onpointerdown = (event) => this.press(event);
@@ -67,19 +67,17 @@ class Timeline {
     return lane.layers;
   }
 
-  tallest(lane) {
+  totals(lane) {
     const layers = this.layers(lane);
-    let most = 0;
-    for (let c = 0; c < this.columns; c++)
-      most = Math.max(most, layers.reduce((sum, layer) => sum + layer.sums[c], 0));
-    return most;
+    return Array.from({ length: this.columns }, (_, c) =>
+      layers.reduce((total, { sums }) => total + sums[c], 0));
   }
 
   draw() {
     const { profile, metric, thread } = this.view;
     if (!profile.timed) return;
     const shown = this.lanes.slice(0, this.laneLimit);
-    const context = freshContext(this.canvas, AXIS_HEIGHT + shown.length * LANE_HEIGHT);
+    const context = freshContext(this.canvas, AXIS_HEIGHT + shown.length * this.laneHeight);
     this.left = Math.min(190, Math.round(this.canvas.clientWidth / 4));
     this.columns = Math.max(1, Math.floor((this.canvas.clientWidth - this.left) / COLUMN_WIDTH));
     this.width = this.columns * COLUMN_WIDTH;
@@ -87,11 +85,11 @@ class Timeline {
     const threads = shown.filter((lane) => lane.thread !== null);
     const full = metric.of_states
       ? profile.duration / this.columns
-      : Math.max(...threads.map((lane) => this.tallest(lane)));
+      : threads.reduce((most, lane) => Math.max(most, ...this.totals(lane)), 0);
     shown.forEach((lane, index) => {
       context.globalAlpha = thread === null || thread === lane.thread ? 1 : 0.35;
-      const top = lane.thread === null ? this.tallest(lane) : full;
-      this.drawLane(context, lane, AXIS_HEIGHT + index * LANE_HEIGHT, top);
+      const top = lane.thread === null ? Math.max(...this.totals(lane)) : full;
+      this.drawLane(context, lane, AXIS_HEIGHT + index * this.laneHeight, top);
     });
     context.globalAlpha = 1;
     this.drawAxis(context);
@@ -104,7 +102,7 @@ class Timeline {
   }
 
   drawLane(context, lane, y, full) {
-    const height = LANE_HEIGHT - 3;
+    const height = this.laneHeight - 3;
     const id = lane.thread === null ? '' : String(lane.tid);
     const idLeft = this.left - 10 - context.measureText(id).width;
     context.fillStyle = themeValue('text');
@@ -114,12 +112,15 @@ class Timeline {
     context.fillStyle = themeValue('page');
     context.fillRect(this.left, y, this.width, height);
 
+    // A thread's states always fill its lane; that they seem not to comes from rounded times.
+    const fills = this.view.metric.of_states && lane.thread !== null;
+    const tops = this.totals(lane).map((total) => (fills && total > full / 2 ? total : full));
     const stacked = new Float64Array(this.columns);
     for (const { colour, sums } of this.layers(lane)) {
       context.fillStyle = themeValue(colour);
       sums.forEach((sum, c) => {
         if (!sum) return;
-        const part = Math.min((height * sum) / full, height - stacked[c]);
+        const part = (height * sum) / tops[c];
         stacked[c] += part;
         context.fillRect(this.left + c * COLUMN_WIDTH, y + height - stacked[c], COLUMN_WIDTH, part);
       });
@@ -159,7 +160,7 @@ class Timeline {
   }
 
   laneAt({ offsetY }) {
-    return this.lanes[Math.floor((offsetY - AXIS_HEIGHT) / LANE_HEIGHT)];
+    return this.lanes[Math.floor((offsetY - AXIS_HEIGHT) / this.laneHeight)];
   }
 
   press(event) {

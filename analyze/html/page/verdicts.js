@@ -2,6 +2,8 @@
 
 const VERDICT_STYLES = { slower: 'bad', faster: 'good', same: 'quiet' };
 
+const signedPercent = (value) => signed(value, (size) => `${size.toFixed(1)}%`);
+
 function openSection(id, verdict, style) {
   $(id).hidden = false;
   Object.assign($(`${id} .verdict`), { textContent: verdict, className: `verdict ${style}` });
@@ -46,7 +48,7 @@ function drawComparison(view) {
     number('New', 'new', (row) => size(row.new)),
     number('Change', 'delta', (row) => styled(row, signed(row.delta, size))),
     number('%', 'change', (row) =>
-      styled(row, row.change === null ? 'new' : signed(row.change, (part) => percent(part, 1))), '84px'),
+      styled(row, row.change === null ? 'new' : signedPercent(100 * row.change)), '84px'),
     { title: '', width: '20%', value: (row) => row.low, show: (row) => interval(row, reach) },
     number('95% interval', 'low', (row) => `${signed(row.low, size)} to ${signed(row.high, size)}`, '190px'),
     { title: 'Verdict', width: '80px', value: (row) => row.verdict, show: (row) => styled(row, row.verdict) },
@@ -68,7 +70,7 @@ function drawAccounting(view) {
     number('Program', (row) => row.acct, (row) => fixed(row.acct)),
     number('Profile', (row) => row.profile, (row) => fixed(row.profile)),
     number('Difference', (row) => Math.abs(row.diff), (row) => signed(row.diff, fixed)),
-    number('Error', (row) => Math.abs(row.error), (row) => signed(row.error, (e) => percent(e, 100))),
+    number('Error', (row) => Math.abs(row.error), (row) => signedPercent(row.error)),
     number('Range', (row) => row.range, (row) => `±${fixed(row.range)}`),
     { title: 'Result', width: '9%', value: result, show: (row) => element('span', { className: style(row) }, result(row)) },
   ], { limit: 12, onPick: revealByName(view) })
