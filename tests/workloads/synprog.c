@@ -212,11 +212,13 @@ static void signal_phase(const Run *run)
     account(run, "signal_handler", work.times);
 }
 
-/* Spends much of its time in the kernel, in calls much shorter than a sample's period. */
+/* An ordinary user's profile can place system time only between two samples in user code. Without
+ * the arithmetic at each end, the first and last few milliseconds would belong to the caller. */
 static PROFILED void system_work(double seconds)
 {
+    SPIN(seconds / 20);
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    FOR_CPU_SECONDS(seconds) {
+    FOR_CPU_SECONDS(seconds * 18 / 20) {
         char page[4096];
         for (int i = 0; i < 200; i++) {
             if (read(zeros, page, sizeof page) < 0)
@@ -224,6 +226,7 @@ static PROFILED void system_work(double seconds)
         }
     }
     close(zeros);
+    SPIN(seconds / 20);
 }
 
 static void system_phase(const Run *run)

@@ -12,6 +12,7 @@ SCHEMA = Path(__file__).parents[2] / "format" / "history.sql"
 APPLICATION_ID = 0x52434E48
 VERSION = 1
 NIGHTS_SHOWN = 60
+TELLING_SECONDS = 0.1  # as in ana's verdict: in a shorter time, one sample is more than 1%
 
 # An error drifts when it stays away from its earlier median for some nights running, by several
 # times its usual step between nights and by enough to matter.
@@ -67,8 +68,10 @@ class Trend:
         }
 
     def worst_error(self) -> float | None:
-        judged = [point for point in self.points().values() if point.acct and not point.advisory]
-        return max((abs(point.error) for point in judged), default=None)
+        points = self.points().values()
+        judged = [p for p in points if p.failed or (p.acct and not p.advisory)]
+        telling = [point for point in judged if point.failed or point.acct >= TELLING_SECONDS]
+        return max((abs(point.error) for point in telling or judged), default=None)
 
     def changes(self) -> list[Change]:
         return self._changes_of_rows() + self._change_of_verdict() + self._drifts()
