@@ -246,11 +246,22 @@ static bool choose_report(CommandLine *line, GError **error)
     return true;
 }
 
+/* Whether the option is another report's, which this one can be combined with. */
+static bool is_borrowed(const Report *report, const char *name)
+{
+    for (const Option *extra = report->extras; extra->name; extra++) {
+        const Report *other = report_named(extra->name, false);
+        if (other && (g_str_equal(extra->name, name) || options_have(other->extras, name)))
+            return true;
+    }
+    return false;
+}
+
 static bool misplaced_option(const CommandLine *line, const char *name, GError **error)
 {
     const char *chosen = report_spelling(line->report);
     const Report *const *owner = reports;
-    while (*owner && !options_have((*owner)->extras, name))
+    while (*owner && (!options_have((*owner)->extras, name) || is_borrowed(*owner, name)))
         owner++;
     if (!*owner || report_named(name, false))
         return error_usage(error, "--%s and --%s are two reports; ask for one at a time", chosen,
@@ -333,7 +344,7 @@ static void print_reports(FILE *out)
     for (const Report *const *report = reports; *report; report++) {
         print_option(is_export(*report) ? "--export=" : "--", &(*report)->option, out);
         for (const Option *extra = (*report)->extras; extra && extra->name; extra++)
-            if (!report_named(extra->name, false) && g_hash_table_add(shown, (char *)extra->name))
+            if (!is_borrowed(*report, extra->name) && g_hash_table_add(shown, (char *)extra->name))
                 print_option("  --", extra, out);
     }
 }

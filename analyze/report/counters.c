@@ -328,5 +328,6 @@ const Report counters_report = {
     .option = {"counters", NULL, "What each event counted"},
     .extras = EXTRAS,
     .flags = REPORT_NO_INLINES,
+    .mode = "count",
     .run = run,
 };
