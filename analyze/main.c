@@ -23,7 +23,7 @@ static void console_print(G_GNUC_UNUSED const char *domain, GLogLevelFlags level
                           const char *message, void *data)
 {
     Console *console = data;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&console->lock);
     if (console->showing)
         fputs("\r\033[K", stderr);
     console->showing = false;

@@ -42,11 +42,6 @@ bool event_kernel_is_visible(void);
 int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int cpu, int group,
                GError **error);
 
-/* For a task whose events have inherit_stat. On a switch between a task and its child the kernel
- * trades their events and then trades the counts back, but between the wrong pairs of events. This
- * opens one that no child inherits, which stops the trading. Returns its descriptor, or -1. */
-int event_stop_trading(pid_t task);
-
 /* Right after event_open has failed: whether that is only because its thread has ended since it
  * was listed. Then the error is cleared. */
 bool event_task_has_ended(GError **error);

@@ -28,3 +28,7 @@ uint64_t arch_plain_address(uint64_t address);
 /* The rule, `offset` bytes into its code, for a function that has no unwind entry but is known by
  * its first instructions: one that sets up the frame pointer, or a signal's return. Else NULL. */
 const CfiRule *arch_rule_from_code(const uint8_t *code, size_t size, uint64_t offset);
+
+/* A new rule, for the caller to free, that the code at `pc` implies where it has no unwind entry;
+ * or NULL. Unless it is `exact`, `pc` is a return address. */
+CfiRule *arch_deduce_rule(Object *object, uint64_t pc, bool exact);

@@ -64,12 +64,31 @@ static bool open_event(Counters *counters, guint event, GError **error)
     return true;
 }
 
+/* On a switch between a task and its child the kernel trades their events. For those that report
+ * exits it trades the counts back, but between the wrong pairs of events. One event that the child
+ * does not inherit stops the trading. */
+static bool open_guard(Counters *counters, guint family, GError **error)
+{
+    struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_DUMMY,
+                                    .disabled = true,
+                                    .exclude_kernel = true};
+    int fd = event_open(event_of(counters, 0), &dummy, task_of(counters, family), -1, -1, error);
+    if (fd >= 0)
+        g_array_append_val(counters->guards, fd);
+    return fd >= 0 || event_task_has_ended(error);
+}
+
 Counters *counters_new(const GPtrArray *events, const GArray *tasks, size_t ring_bytes,
                        GError **error)
 {
     g_autoptr(Counters) counters = g_new(Counters, 1);
     *counters =
-        (Counters){events, tasks, ring_bytes, .open = g_array_new(false, false, sizeof(Counter))};
+        (Counters){events, tasks, ring_bytes, .open = g_array_new(false, false, sizeof(Counter)),
+                   .guards = g_array_new(false, false, sizeof(int))};
+    for (guint family = 0; ring_bytes && family < tasks->len; family++)
+        if (!open_guard(counters, family, error))
+            return NULL;
     for (guint event = 0; event < events->len && tasks->len; event++)
         if (!event_of(counters, event)->follows_leader && !open_event(counters, event, error))
             return NULL;
@@ -80,6 +99,9 @@ void counters_free(Counters *counters)
 {
     for (guint i = 0; i < counters->open->len; i++)
         close(g_array_index(counters->open, Counter, i).fd);
+    for (guint i = 0; i < counters->guards->len; i++)
+        close(g_array_index(counters->guards, int, i));
+    g_array_unref(counters->guards);
     g_array_unref(counters->open);
     g_free(counters);
 }

@@ -15,6 +15,7 @@ typedef struct {
     const GArray *tasks; /* of pid_t: threads, or 0 for rec's next command, or -1 for everything */
     size_t ring_bytes;   /* if not 0, a task has a counter on each CPU, and these report exits */
     GArray *open;        /* of Counter */
+    GArray *guards;      /* of descriptors that must stay open with them */
     bool user_only;      /* kernel mode had to be left out */
 } Counters;
 

@@ -96,9 +96,7 @@ static bool watch_exits(Shares *shares, Counter *counter, GError **error)
 static void enter_task(Shares *shares, pid_t pid, guint family)
 {
     Counted thread = {.pid = pid, .tid = g_array_index(shares->counters->tasks, pid_t, family)};
-    int guard = shares->counters->ring_bytes ? event_stop_trading(thread.tid) : -1;
-    if (guard >= 0)
-        g_array_append_val(shares->fds, guard);
+
     if (thread.tid == 0)
         return;
     g_autofree char *name = system_read("/proc/%d/comm", thread.tid);
@@ -124,7 +122,7 @@ Shares *shares_new(const Counters *counters, Roster *roster, pid_t pid, ShareHan
                  .by_id = g_hash_table_new(NULL, NULL),
                  .exiting = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                  .reported = g_new0(Reading, (size_t)counters->tasks->len * counters->events->len)};
-    event_list_parse(shares->dummy, "dummy:u", NULL);
+    event_list_parse(shares->dummy, "dummy", NULL);
     for (guint family = 0; family < counters->tasks->len; family++)
         enter_task(shares, pid, family);
     for (guint i = 0; i < cpus->len; i++)

@@ -162,15 +162,6 @@ int event_open(const Event *event, struct perf_event_attr *attr, pid_t pid, int 
     return fd;
 }
 
-int event_stop_trading(pid_t task)
-{
-    struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
-                                    .config = PERF_COUNT_SW_DUMMY,
-                                    .disabled = 1,
-                                    .exclude_kernel = 1};
-    return open_raw(&dummy, task, -1, -1);
-}
-
 bool event_task_has_ended(GError **error)
 {
     if (errno != ESRCH)

@@ -15,7 +15,8 @@ static const CfiRule NO_RULE = {0};
 struct Unwinder {
     Catalog *catalog;
     Search *search;
-    GPtrArray *rules; /* by frame; NULL until it is first seen */
+    GPtrArray *rules;   /* by frame; NULL until it is first seen */
+    GPtrArray *deduced; /* owns those of them that came from the code */
     Id frames[DEPTH_MAX + 1];
 };
 
@@ -25,6 +26,7 @@ Unwinder *unwinder_new(Catalog *catalog)
     unwinder->catalog = catalog;
     unwinder->search = search_new();
     unwinder->rules = g_ptr_array_new();
+    unwinder->deduced = g_ptr_array_new_with_free_func(g_free);
     return unwinder;
 }
 
@@ -32,6 +34,7 @@ void unwinder_free(Unwinder *unwinder)
 {
     search_free(unwinder->search);
     g_ptr_array_unref(unwinder->rules);
+    g_ptr_array_unref(unwinder->deduced);
     g_free(unwinder);
 }
 
@@ -87,7 +90,7 @@ static bool is_at_entry_point(Object *object, uint64_t site)
     return object_entry(object) && site - object_entry(object) < ENTRY_BYTES;
 }
 
-static const CfiRule *find_rule(Object *object, uint64_t site, bool exact)
+static const CfiRule *find_rule(Unwinder *unwinder, Object *object, uint64_t site, bool exact)
 {
     Symbol function;
     bool named = object_function_at(object, site, &function);
@@ -100,6 +103,11 @@ static const CfiRule *find_rule(Object *object, uint64_t site, bool exact)
         return rule;
     if (is_at_entry_point(object, site))
         return &OUTERMOST;
+    CfiRule *deduced = arch_deduce_rule(object, site + !exact, exact);
+    if (deduced) {
+        g_ptr_array_add(unwinder->deduced, deduced);
+        return deduced;
+    }
     if (!named)
         return !exact && is_planted(object, site + 1) ? &PLANTED : &NO_RULE;
     if (exact && (site == function.address || g_str_has_suffix(function.name, "@plt")))
@@ -120,7 +128,8 @@ static const CfiRule *rule_of(Unwinder *unwinder, Id frame, const Module *module
         const CfiRule *without_file =
             module->kind == OBJECT_JIT ? ARCH.frame_pointer_rule : &NO_RULE;
         rules->pdata[frame] =
-            (void *)(module->object ? find_rule(module->object, site, exact) : without_file);
+            (void *)(module->object ? find_rule(unwinder, module->object, site, exact)
+                                    : without_file);
     }
     return rules->pdata[frame];
 }

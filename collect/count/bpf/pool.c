@@ -80,12 +80,12 @@ static int make_map(const char *name, const Event *event, const struct perf_even
 
 bool pool_refusal(GError **error, int code)
 {
-    if (code == EPERM || code == EACCES)
+    if (code == EPERM)
         return error_fail(error, "no permission to count with BPF; run as root or with CAP_BPF and "
                                  "CAP_PERFMON, or leave out --bpf-counters and the b modifier");
     return error_fail(error,
                       "the kernel refuses the BPF counters (%s); they need Linux 5.13, or 6.0 "
-                      "on aarch64, with CONFIG_BPF_EVENTS",
+                      "on aarch64, with CONFIG_BPF_EVENTS. G_MESSAGES_DEBUG=libbpf shows more",
                       g_strerror(code));
 }
 

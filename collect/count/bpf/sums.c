@@ -52,6 +52,14 @@ static bool acquire_counters(Sums *sums, GError **error)
     return true;
 }
 
+G_GNUC_PRINTF(2, 0)
+static int log_message(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+    if (level == LIBBPF_WARN)
+        g_logv("libbpf", G_LOG_LEVEL_DEBUG, format, arguments);
+    return 0;
+}
+
 static bool load(Sums *sums, GError **error)
 {
     struct stat ids;
@@ -64,7 +72,7 @@ static bool load(Sums *sums, GError **error)
             settings.switch_events |= 1U << i;
     }
 
-    libbpf_set_print(NULL);
+    libbpf_set_print(log_message);
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "recana");
     sums->object =
         bpf_object__open_mem(sums_program, (size_t)(sums_program_end - sums_program), &options);

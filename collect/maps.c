@@ -1,4 +1,4 @@
-#include "collect/probe/maps.h"
+#include "collect/maps.h"
 
 #include "collect/sample/loader.h"
 
