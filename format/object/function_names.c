@@ -148,7 +148,7 @@ static bool is_symbol_of(const char *symbol, const char *name)
 {
     g_autofree char *plain = demangle(symbol);
     if (g_str_equal(plain, symbol)) /* malloc is an alias of __libc_malloc */
-        return name[0] == '_';
+        return name[0] == '_' || g_str_equal(symbol, name);
     g_autofree char *stem = g_strndup(name, strcspn(name, "<"));
     return strstr(plain, stem);
 }

@@ -111,6 +111,14 @@ static void stripped_code_is_bounded_by_unwind_entries(void **state)
     }
 }
 
+static void start_up_code_is_named_by_its_section(void **state)
+{
+    g_autoptr(Object) full = build(*state, "");
+    sandbox_sh(*state, "strip p -o bare");
+    g_autoptr(Object) bare = inspect_open(*state, "bare");
+    assert_string_equal(inspect_name(bare, inspect_symbol(full, "_init").address + 4), "_init");
+}
+
 static void assembly_needs_no_sizes(void **state)
 {
     sandbox_write(*state, "p.s",
@@ -183,6 +191,7 @@ int main(void)
         sandbox_test(every_linker_has_its_stubs_named),
         sandbox_test(stubs_of_aarch64_are_named),
         sandbox_test(stripped_code_is_bounded_by_unwind_entries),
+        sandbox_test(start_up_code_is_named_by_its_section),
         sandbox_test(assembly_needs_no_sizes),
         sandbox_test(the_public_alias_is_chosen),
         cmocka_unit_test(the_vdso_is_found_again),
