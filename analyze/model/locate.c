@@ -1,6 +1,6 @@
 /* Asks the objects' files about the frames: each object once, and several objects at a time. */
+#include "analyze/model/binary.h"
 #include "analyze/model/internal.h"
-#include "format/object/symbols.h"
 
 enum {
     NAMED_IN_REMARK = 3,
@@ -12,6 +12,7 @@ typedef struct {
     Id object;
     GArray *frames;
     bool nameless;     /* some frame has no stored name */
+    bool gone;         /* neither archived nor to be found */
     GArray *addresses; /* ascending and distinct */
     struct Chain {
         size_t first, depth;
@@ -98,11 +99,11 @@ static struct Chain job_share_chains(Job *job, struct Chain a, struct Chain b)
     return shared;
 }
 
-static void job_locate(Job *job, Object *object)
+static void job_locate(Job *job, Binary *binary)
 {
     job_gather_addresses(job);
     job->chains = g_new0(struct Chain, job->addresses->len);
-    object_locate(object, (const uint64_t *)job->addresses->data, job->addresses->len,
+    binary_locate(binary, (const uint64_t *)job->addresses->data, job->addresses->len,
                   job->profile->naming.lines, job_keep_chain, job);
 
     g_autofree struct Chain *chains = g_new(struct Chain, job->frames->len);
@@ -121,14 +122,14 @@ static void job_locate(Job *job, Object *object)
     }
 }
 
-static void job_find_names(Job *job, Object *object)
+static void job_find_names(Job *job, Binary *binary)
 {
     for (guint i = 0; i < job->frames->len; i++) {
         Id id = g_array_index(job->frames, Id, i);
         const FrameRow *frame = &job->profile->frames[id];
         Symbol symbol;
         if (!*job->profile->symbols[frame->symbol].name &&
-            object_function_at(object, frame_row_site(frame), &symbol) && *symbol.name)
+            binary_symbol_at(binary, frame_row_site(frame), &symbol) && *symbol.name)
             job->of_frame[id].symbol = symbol.name;
     }
 }
@@ -147,11 +148,12 @@ static void job_run(void *data, G_GNUC_UNUSED void *shared)
 {
     Job *job = data;
     g_info("reading %s", profile_object_name(job->profile, job->object));
-    Object *object = profile_open_object(job->profile, job->object);
-    if (object && job_wants_names(job))
-        job_find_names(job, object);
-    if (object && wants_source(job->profile))
-        job_locate(job, object);
+    g_autoptr(Binary) binary = binary_new(job->profile, job->object);
+    job->gone = !binary_exists(binary);
+    if (!job->gone && job_wants_names(job))
+        job_find_names(job, binary);
+    if (!job->gone && wants_source(job->profile))
+        job_locate(job, binary);
 }
 
 static void remark_on_missing(const Profile *profile, const GPtrArray *jobs)
@@ -163,8 +165,8 @@ static void remark_on_missing(const Profile *profile, const GPtrArray *jobs)
         /* Nobody expects a file that lived in memory to be still there. */
         bool lasting = row->kind == OBJECT_ELF &&
                        !g_str_has_prefix(profile_object_name(profile, id), "memfd:");
-        if (jobs->pdata[id] && lasting && *row->identity && !profile_open_object(profile, id) &&
-            count++ < NAMED_IN_REMARK)
+        const Job *job = jobs->pdata[id];
+        if (job && job->gone && lasting && *row->identity && count++ < NAMED_IN_REMARK)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "",
                                    profile_object_name(profile, id));
     }

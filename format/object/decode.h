@@ -76,6 +76,12 @@ bool decoder_decode(Decoder *decoder, const uint8_t *bytes, size_t size, uint64_
 /* The instruction that was last decoded, as a new string: on x86-64, in Intel's syntax. */
 char *decoder_text(Decoder *decoder);
 
+/* The address that an instruction names, or 0. */
+static inline uint64_t instruction_referent(const Instruction *instruction)
+{
+    return instruction->target ? instruction->target : instruction->operand;
+}
+
 static inline bool flow_is_call(Flow flow)
 {
     return flow == FLOW_CALL || flow == FLOW_CALL_INDIRECT;

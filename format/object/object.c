@@ -119,6 +119,25 @@ uint64_t object_entry(Object *object)
     return object->file->header.e_entry;
 }
 
+int64_t object_modified(Object *object)
+{
+    return object->file->modified;
+}
+
+bool object_data_extent(Object *object, uint64_t *data, uint64_t *bss, uint64_t *end)
+{
+    for (size_t i = object->segments->len; i-- > 0;) {
+        const GElf_Phdr *segment = &g_array_index(object->segments, GElf_Phdr, i);
+        if (segment->p_flags & PF_W) {
+            *data = segment->p_vaddr;
+            *bss = *data + segment->p_filesz;
+            *end = *data + segment->p_memsz;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool object_code_address(Object *object, uint64_t offset, uint64_t *address)
 {
     /* lld and mold begin a segment in the page where another ends, so the offset may lie in a

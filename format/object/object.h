@@ -29,6 +29,12 @@ const char *object_identity(Object *object);
 
 uint64_t object_entry(Object *object);
 
+/* When the file was last written, in nanoseconds since 1970. */
+int64_t object_modified(Object *object);
+
+/* Where the last writable segment begins, where its zero-filled part does, and where that ends. */
+bool object_data_extent(Object *object, uint64_t *data, uint64_t *bss, uint64_t *end);
+
 /* The address of the code at a file offset. `offset` may be the page-aligned start of a mapping. */
 bool object_code_address(Object *object, uint64_t offset, uint64_t *address);
 

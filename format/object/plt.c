@@ -122,11 +122,32 @@ static const char *target_name(Object *object, const Plt *plt, const Relocation 
     return elf_strptr(elf, section.sh_link, symbol.st_name);
 }
 
-bool object_stub_at(Object *object, uint64_t address, Symbol *stub)
+static Plt *object_plt(Object *object)
 {
     if (!object->plt.state)
         object->plt = (ObjectSlot){plt_new(object->file), plt_free};
-    Plt *plt = object->plt.state;
+    return object->plt.state;
+}
+
+bool object_import_at(Object *object, uint64_t address, Symbol *slot)
+{
+    Plt *plt = object_plt(object);
+    if (!plt->format || elf_file_was_rewritten(object->file))
+        return false;
+    if (!plt->decoded)
+        plt_decode(plt, object);
+    const Span *span = spans_find(plt->slots, address);
+    const char *name =
+        span ? target_name(object, plt, &g_array_index(plt->relocations, Relocation, span->item))
+             : NULL;
+    if (name && *name)
+        *slot = (Symbol){.address = address, .size = sizeof address, .name = name};
+    return name && *name;
+}
+
+bool object_stub_at(Object *object, uint64_t address, Symbol *stub)
+{
+    Plt *plt = object_plt(object);
     if (!spans_find(plt->sections, address) || elf_file_was_rewritten(object->file))
         return false;
     if (!plt->decoded)
