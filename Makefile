@@ -26,8 +26,9 @@ find = $(sort $(shell find $(1) -name '$(2)'))
 SUBMAKE = $(MAKE) --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
 # Under `make lint`, a recipe that compiles a source with these flags runs clang-tidy on it first.
+# Unused variables are left to gcc, which knows that one with a cleanup function is used.
 tidy = $(if $(and $(TIDY),$(filter-out $(BUILD)/%,$<)),\
-	clang-tidy --quiet $< -- $(1) -fno-caret-diagnostics &&)
+	clang-tidy --quiet $< -- $(1) -Wno-unused-variable -fno-caret-diagnostics &&)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
