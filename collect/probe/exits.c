@@ -1,6 +1,6 @@
 #include "collect/probe/exits.h"
 
-#include "collect/probe/machine.h"
+#include "collect/arch/arch.h"
 
 enum {
     MAX_BODIES = 32,
@@ -58,7 +58,9 @@ static bool walk_bodies(Walk *walk, Visit *visit)
 static bool keeps_frame(const Walk *walk, const Instruction *jump)
 {
     const CfiRule *rule = object_cfi_rule(walk->object, jump->address);
-    return rule && machine_has_frame(rule);
+    const CfiValue *bare = &ARCH.entry_rule->cfa;
+    return rule && (rule->cfa.how != bare->how || rule->cfa.base != bare->base ||
+                    rule->cfa.offset != bare->offset);
 }
 
 static bool is_cold_part(const Walk *walk, uint64_t address)

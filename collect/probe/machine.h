@@ -1,9 +1,9 @@
 /* What probes need to know of the processor: where a function finds its caller. */
 #pragma once
 
-#include "format/object/cfi.h"
-
 #include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 /* A place in a thread's life. A call is known by the place that it will return to, which neither
@@ -24,9 +24,6 @@ Place machine_here(const uint64_t *words);
 
 /* Where a return would lead. It holds wherever the function has no frame. */
 Place machine_caller(const uint64_t *words);
-
-/* Whether a function has a frame at the place that `rule` describes. */
-bool machine_has_frame(const CfiRule *rule);
 
 /* Makes a traced thread, stopped by a signal, repeat a system call that failed with EINTR. */
 void machine_restart_call(pid_t tid);

@@ -2,12 +2,9 @@
 
 #ifdef __aarch64__
 
-#include <asm/perf_regs.h>
+#include "collect/arch/arch.h"
 
-enum {
-    DWARF_SP = 31,
-    ADDRESS_BITS = 48, /* a signed return address has its signature above them */
-};
+#include <asm/perf_regs.h>
 
 enum {
     WORD_ABI,
@@ -34,13 +31,7 @@ Place machine_here(const uint64_t *words)
 
 Place machine_caller(const uint64_t *words)
 {
-    return (Place){words[WORD_LR] & ((UINT64_C(1) << ADDRESS_BITS) - 1), words[WORD_SP]};
-}
-
-bool machine_has_frame(const CfiRule *rule)
-{
-    const CfiValue *cfa = &rule->cfa;
-    return cfa->how != CFI_IN_REGISTER || cfa->base != DWARF_SP || cfa->offset != 0;
+    return (Place){arch_plain_address(words[WORD_LR]), words[WORD_SP]};
 }
 
 void machine_restart_call(pid_t tid G_GNUC_UNUSED)

@@ -4,11 +4,11 @@
 
 #include <asm/perf_regs.h>
 #include <errno.h>
+#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
 enum {
-    DWARF_SP = 7,
     ERESTARTNOHAND = 514, /* the kernel's own code for "repeat, unless a handler runs" */
 };
 
@@ -38,12 +38,6 @@ Place machine_here(const uint64_t *words)
 Place machine_caller(const uint64_t *words)
 {
     return (Place){words[WORD_STACK], words[WORD_SP] + sizeof(uint64_t)};
-}
-
-bool machine_has_frame(const CfiRule *rule)
-{
-    const CfiValue *cfa = &rule->cfa;
-    return cfa->how != CFI_IN_REGISTER || cfa->base != DWARF_SP || cfa->offset != sizeof(uint64_t);
 }
 
 void machine_restart_call(pid_t tid)
