@@ -156,6 +156,21 @@ static void store_all(Archive *archive)
         store_targets(archive, bodies->pdata[i]);
 }
 
+static void note_missing_code(const Archive *archive, Table *table)
+{
+    const Profile *profile = archive->profile;
+    g_autofree bool *noted = g_new0(bool, profile->object_count + 1);
+    for (Id frame = 1; frame <= profile->frame_count; frame++) {
+        const Body *body = code_body(archive->code, frame);
+        if (!body || body->bytes || noted[body->object] ||
+            profile->objects[body->object].kind != OBJECT_ELF)
+            continue;
+        noted[body->object] = true;
+        table_add_note(table, "%s is gone or rebuilt, so it is not archived",
+                       profile->objects[body->object].path);
+    }
+}
+
 static void archive_clear(Archive *archive)
 {
     writer_free(archive->writer);
@@ -187,6 +202,7 @@ static bool write_draft(const Request *request, const Profile *profile, const ch
     table_put_text(table, profile->experiment->paths->pdata[1]);
     table_put_integer(table, archive.function_count);
     table_put_integer(table, archive.source_count);
+    note_missing_code(&archive, table);
     sources_add_notes(archive.sources, table);
     return writer_close(archive.writer, error);
 }

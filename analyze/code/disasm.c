@@ -1,5 +1,6 @@
 /* --disasm: a function's instructions. Text has the source lines between them. */
 #include "analyze/code/subject.h"
+#include "analyze/code/weighting.h"
 #include "format/object/demangle.h"
 
 #include <inttypes.h>
@@ -139,6 +140,7 @@ static bool add_columns(Subject *subject, const Id *keys, Id key_count, GError *
             ->hidden = true;
     if (!subject_add_margin(subject, keys, key_count, error))
         return false;
+    weighting_hide_inclusive(subject->profile, subject->table);
     table_add_column(subject->table, "address", CELL_ADDRESS);
     table_add_column(subject->table, "mnemonic", CELL_TEXT)->hidden = true;
     table_add_column(subject->table, "target", CELL_TEXT)->hidden = true;

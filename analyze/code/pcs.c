@@ -2,6 +2,7 @@
  * after it. Weight that is at no one instruction has a row for each function, without an address.
  */
 #include "analyze/code/code.h"
+#include "analyze/code/weighting.h"
 #include "analyze/report/columns.h"
 #include "format/idmap.h"
 
@@ -67,6 +68,7 @@ static bool report_pcs(Request *request, GError **error)
     g_autoptr(MetricColumns) columns = metric_columns_new(request, table, tally, error);
     if (!columns)
         return false;
+    weighting_hide_inclusive(profile, table);
     table_add_column(table, "object", CELL_TEXT)->optional = true;
     table_add_column(table, "address", CELL_ADDRESS);
     table_add_column(table, "place", CELL_TEXT)->optional = true;

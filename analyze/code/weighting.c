@@ -23,6 +23,13 @@ bool weighting_choose(Weighting *weighting, const Request *request, GError **err
     return true;
 }
 
+void weighting_hide_inclusive(const Profile *profile, Table *table)
+{
+    int index = table_find_column(table, "incl_" EVENT_INSTRUCTIONS);
+    if (index >= 0 && g_str_equal(profile->runs[1].mode, "exact"))
+        ((TableColumn *)table->columns->pdata[index])->hidden = true;
+}
+
 void weighting_add_column(const Weighting *weighting, Table *table)
 {
     table_add_column(table, "weighted_by", CELL_TEXT)->hidden = true;

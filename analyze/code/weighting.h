@@ -11,6 +11,9 @@ typedef struct {
 
 bool weighting_choose(Weighting *weighting, const Request *request, GError **error);
 
+/* Exact counts have no callers, so an instruction's inclusive count tells text nothing more. */
+void weighting_hide_inclusive(const Profile *profile, Table *table);
+
 /* Adds the column `weighted_by`, which is empty if the counts are exact, and a note to match. */
 void weighting_add_column(const Weighting *weighting, Table *table);
 void weighting_put(const Weighting *weighting, Table *table);

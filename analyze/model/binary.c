@@ -87,7 +87,7 @@ bool binary_symbol_at(Binary *binary, uint64_t address, Symbol *symbol)
     const CodeRow *code = find_row(binary->code, address);
     Object *file = code && *code->name ? NULL : binary_file(binary);
     if (file &&
-        (object_function_at(file, address, symbol) || object_import_at(file, address, symbol)))
+        (object_function_at(file, address, symbol) || object_variable_at(file, address, symbol)))
         return true;
     if (code)
         *symbol = (Symbol){.address = code->address, .size = code->size, .name = code->name};

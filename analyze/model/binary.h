@@ -17,7 +17,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 /* False if the object was not archived and its file is gone. */
 bool binary_exists(Binary *binary);
 
-/* The function that holds an address, or the import whose GOT slot it is. */
+/* The function or variable that holds an address. */
 bool binary_symbol_at(Binary *binary, uint64_t address, Symbol *symbol);
 
 /* These are as object_bytes and object_locate. */

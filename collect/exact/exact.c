@@ -1,5 +1,5 @@
 /* rec --exact: runs the command under our Valgrind tool, and listens to it. */
-#include "collect/exact/ledger.h"
+#include "collect/exact/census.h"
 #include "collect/modes.h"
 
 #include <elf.h>
@@ -70,7 +70,7 @@ static bool start(Session *session, const char *tool, int socket, GError **error
 
 /* Reads the packets that are waiting, or as many as make a commit, and says whether there were any.
  * Valgrind's log sends empty packets too, so those do not mean that the socket has closed. */
-static bool receive(Session *session, Ledger *ledger, int socket, WireMessage *message)
+static bool receive(Session *session, Census *census, int socket, WireMessage *message)
 {
     size_t limit = writer_backlog(session->writer) + COMMIT_BYTES;
     bool any = false;
@@ -79,19 +79,19 @@ static bool receive(Session *session, Ledger *ledger, int socket, WireMessage *m
         int waiting = 0;
         if (size < 0 || (size == 0 && (ioctl(socket, FIONREAD, &waiting) != 0 || !waiting)))
             break;
-        ledger_receive(ledger, message, (size_t)size);
+        census_receive(census, message, (size_t)size);
         any = true;
     }
     return any;
 }
 
-static bool listen_to_tool(Session *session, Ledger *ledger, int socket, GError **error)
+static bool listen_to_tool(Session *session, Census *census, int socket, GError **error)
 {
     g_autofree WireMessage *message = g_new0(WireMessage, 1);
     for (bool running = true;;) {
         struct pollfd watched = {socket, POLLIN, 0};
         poll(&watched, 1, running ? SIGNAL_DELAY_MS : 0);
-        bool heard = receive(session, ledger, socket, message);
+        bool heard = receive(session, census, socket, message);
         if (!heard && !running)
             return true;
         if (heard && !session_commit(session, error))
@@ -117,7 +117,7 @@ bool exact_run(Session *session, GError **error)
     g_auto(Fd) socket = ends[0];
     bool started = start(session, tool, ends[1], error);
     close(ends[1]);
-    g_autoptr(Ledger) ledger = ledger_new(session);
-    return started && listen_to_tool(session, ledger, socket, error) &&
-           ledger_finish(ledger, error);
+    g_autoptr(Census) census = census_new(session);
+    return started && listen_to_tool(session, census, socket, error) &&
+           census_finish(census, error);
 }

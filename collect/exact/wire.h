@@ -45,7 +45,7 @@ typedef struct {
 } WireCount;
 
 typedef struct {
-    uint64_t start, end, offset, device, inode;
+    uint64_t start, end, offset, inode;
     uint64_t resident, references; /* WIRE_SEGMENT */
     uint8_t area;                  /* WireArea */
     uint8_t writable, executable;

@@ -72,6 +72,7 @@ static bool follow(Loop *loop, GError **error)
         if (!stalled) {
             now = catch_up(loop);
             look(loop, now);
+            tasks_survey(loop->recorder->tasks, now - session->epoch);
         }
         if (stalled || now >= loop->next_commit) {
             recorder_settle(loop->recorder, now);

@@ -2,6 +2,12 @@
 
 #include "collect/system.h"
 
+enum {
+    NOTABLE_CPU_NS =
+        10 * NS_PER_MS, /* a process with less, if it was never read, gets no segments */
+    SURVEY_PAUSE_NS = 5 * NS_PER_MS,
+};
+
 struct Tasks {
     Books *books;
     Loader *loader;
@@ -11,6 +17,7 @@ struct Tasks {
     void *farewell_data;
     pid_t followed;
     bool finishing;
+    int64_t next_survey;
     CpuTimes times;
 };
 
@@ -46,14 +53,20 @@ static Process *find_process(Tasks *tasks, pid_t pid)
     return g_hash_table_lookup(tasks->processes, GINT_TO_POINTER(pid));
 }
 
-static void process_begin_program(Tasks *tasks, Process *process, Id parent, const char *name)
+static void process_begin_program(Tasks *tasks, Process *process, Id parent, const char *name,
+                                  int64_t time)
 {
     process->id =
         writer_add(tasks->books->writer, TABLE_PROCESS, &(ProcessRow){parent, process->pid, name});
+    survey_init(&process->survey, tasks->books->writer, process->id, time);
 }
 
-static void process_end_program(Process *process)
+static void process_end_program(const Tasks *tasks, Process *process)
 {
+    if (process->survey.has_read || process->cpu_time >= NOTABLE_CPU_NS ||
+        process->pid == tasks->followed)
+        survey_complete(&process->survey, &process->space);
+    survey_clear(&process->survey);
     g_clear_pointer(&process->jit, jit_free);
     space_clear(&process->space);
 }
@@ -68,7 +81,7 @@ static Process *process_begin(Tasks *tasks, pid_t pid, const Process *parent, co
                          .started = parent ? tasks->started + time : 0,
                          .stale = !parent || parent->stale};
     space_init(&process->space, parent ? &parent->space : NULL);
-    process_begin_program(tasks, process, parent ? parent->id : 0, name);
+    process_begin_program(tasks, process, parent ? parent->id : 0, name, time);
     process->family = process->id;
     g_hash_table_insert(tasks->processes, GINT_TO_POINTER(pid), process);
     return process;
@@ -76,6 +89,7 @@ static Process *process_begin(Tasks *tasks, pid_t pid, const Process *parent, co
 
 static void process_end(Tasks *tasks, Process *process)
 {
+    process_end_program(tasks, process);
     Process *parent = find_process(tasks, process->parent);
     if (parent && parent->family == process->parent_family && !tasks->finishing)
         parent->children_cpu_time += process->cpu_time + process->children_cpu_time;
@@ -85,7 +99,6 @@ static void process_end(Tasks *tasks, Process *process)
         tasks->followed = 0;
     }
     g_hash_table_remove(tasks->processes, GINT_TO_POINTER(process->pid));
-    process_end_program(process);
     g_free(process);
 }
 
@@ -176,9 +189,9 @@ Thread *tasks_exec(Tasks *tasks, pid_t pid, const char *name, int64_t time)
     if (process) {
         /* Any thread may have called exec, and it now has the leader's tid. */
         end_threads(tasks, process, time);
-        process_end_program(process);
+        process_end_program(tasks, process);
         space_init(&process->space, NULL);
-        process_begin_program(tasks, process, process->id, name);
+        process_begin_program(tasks, process, process->id, name, time);
     } else {
         process = process_begin(tasks, pid, NULL, name, time);
     }
@@ -226,6 +239,21 @@ const Space *tasks_space(Tasks *tasks, Process *process)
         mapped_code_foreach(process->pid, map_existing, tasks);
     process->stale = false;
     return &process->space;
+}
+
+void tasks_survey(Tasks *tasks, int64_t time)
+{
+    if (time < tasks->next_survey)
+        return;
+    Process *first = NULL;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, tasks->processes);
+    for (Process *process; g_hash_table_iter_next(&iter, NULL, (void **)&process);)
+        if (!process->stale && (!first || process->survey.due < first->survey.due))
+            first = process;
+    tasks->next_survey = first && first->survey.due <= time
+                             ? survey_read(&first->survey, first->pid, &first->space, time)
+                             : time + SURVEY_PAUSE_NS;
 }
 
 void tasks_settle(Tasks *tasks, int64_t time)

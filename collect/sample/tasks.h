@@ -7,6 +7,7 @@
 #include "collect/sample/jit.h"
 #include "collect/sample/ledger.h"
 #include "collect/sample/loader.h"
+#include "collect/sample/survey.h"
 
 enum {
     TASK_NAME_SIZE = 16
@@ -19,6 +20,7 @@ typedef struct {
     int64_t started;
     GQueue threads;
     Space space;
+    Survey survey;
     Jit *jit;
     bool stale;   /* records were lost, so the space may lack mappings */
     bool in_exec; /* it has not reached its new program's first instruction */
@@ -59,6 +61,9 @@ void tasks_map(Tasks *tasks, Process *process, const MappedCode *code);
 /* Records were lost: each address space is read from /proc before its next use. */
 void tasks_doubt(Tasks *tasks);
 const Space *tasks_space(Tasks *tasks, Process *process);
+
+/* Reads the memory segments of a process, if one is due for it. */
+void tasks_survey(Tasks *tasks, int64_t time);
 
 /* Writes what can be written by now. */
 void tasks_settle(Tasks *tasks, int64_t time);

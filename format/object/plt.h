@@ -7,6 +7,7 @@
 #include "format/object/symbols.h"
 
 bool object_stub_at(Object *object, uint64_t address, Symbol *stub);
+bool object_import_at(Object *object, uint64_t address, Symbol *slot);
 
 typedef struct {
     size_t size;

@@ -163,6 +163,20 @@ bool object_function_at(Object *object, uint64_t address, Symbol *function)
            section_function_at(object, address, function);
 }
 
+bool object_variable_at(Object *object, uint64_t address, Symbol *variable)
+{
+    SymbolTable *table = object_symbol_table(object);
+    size_t count = spans_upto(table->variables, address);
+    for (size_t i = count; i-- > 0 && spans_at(table->variables, i)->start ==
+                                          spans_at(table->variables, count - 1)->start;) {
+        if (span_end(spans_at(table->variables, i)) > address) {
+            *variable = symbol_of(table, spans_at(table->variables, i));
+            return true;
+        }
+    }
+    return object_import_at(object, address, variable);
+}
+
 static bool is_spelled(const char *linker_name, const char *name)
 {
     return g_str_equal(linker_name, name);

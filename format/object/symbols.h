@@ -13,8 +13,9 @@ typedef struct {
  * inside a function does not split it, and a neighbour's name is never borrowed. */
 bool object_function_at(Object *object, uint64_t address, Symbol *function);
 
-/* The slot of the GOT at `address`, named after what the loader puts there. */
-bool object_import_at(Object *object, uint64_t address, Symbol *slot);
+/* The variable that holds `address`, or the slot of the GOT, named after what the loader puts
+ * there. */
+bool object_variable_at(Object *object, uint64_t address, Symbol *variable);
 
 /* The function, label or variable of this name: as the linker spells it or, failing that, as
  * demangle_matches has it. */

@@ -50,7 +50,6 @@ WireMessage *channel_begin_mapping(WireKind kind, const NSegment *segment)
         .start = segment->start,
         .end = segment->end + 1,
         .offset = (uint64_t)segment->offset,
-        .device = segment->dev,
         .inode = segment->ino,
         .writable = segment->hasW,
         .executable = segment->hasX,

@@ -48,8 +48,8 @@ static void announce_program(void)
 static void after_fork(ThreadId tid)
 {
     counts_reset();
-    memory_reset();
     announce_program();
+    memory_reset();
 }
 
 static void report_all(void)
@@ -60,15 +60,12 @@ static void report_all(void)
     channel_send();
 }
 
-/* rec hears of code at once, so that it can open a file that is about to be deleted. */
 static void on_mapping(Addr start, SizeT size, Bool read, Bool write, Bool execute, ULong debug)
 {
     const NSegment *found = execute ? VG_(am_find_nsegment)(start) : NULL;
     if (!found || found->kind != SkFileC)
         return;
     NSegment segment = *found;
-    channel_begin_mapping(WIRE_CODE, &segment);
-    channel_send();
     memory_add_code(&segment);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
 } Area;
 
 typedef enum {
-    SEND_NOTHING,
+    SEND_CODE, /* only where the code is */
     SEND_USED,
     SEND_ALL,
 } Sending;
@@ -93,8 +93,16 @@ static Int read_program_headers(const HChar *path, Elf64_Phdr *headers)
     return size / (Int)sizeof *headers;
 }
 
+/* rec hears of code at once, so that it can open a file that is about to be deleted. */
+static void announce_code(const NSegment *segment)
+{
+    channel_begin_mapping(WIRE_CODE, segment);
+    channel_send();
+}
+
 void memory_add_code(const NSegment *segment)
 {
+    announce_code(segment);
     const HChar *path = VG_(am_get_filename)(segment);
     Elf64_Phdr headers[MAX_HEADERS];
     Int count = path && !memory_is_static(segment->start) ? read_program_headers(path, headers) : 0;
@@ -210,8 +218,7 @@ static Addr report_piece(const NSegment *segment, Addr start, Addr end, Sending 
     if (!inside || inside->kind != WIRE_AREA_BSS)
         end = VG_MIN(end, segment->end + 1);
     ULong references = take_references(start, end);
-    if (sending == SEND_NOTHING ||
-        (!references && !(sending == SEND_ALL && is_programs_own(segment))))
+    if (sending == SEND_CODE || (!references && !(sending == SEND_ALL && is_programs_own(segment))))
         return end;
 
     WireMessage *message = channel_begin_mapping(WIRE_SEGMENT, segment);
@@ -251,6 +258,8 @@ static void report_range(Addr start, Addr end, Sending sending)
         start = VG_MAX(start, segment.start);
         if (start < to && segment.hasT && sending == SEND_USED)
             counts_report();
+        if (segment.hasX && segment.kind == SkFileC && sending == SEND_CODE)
+            announce_code(&segment);
         while (start < to)
             start = report_piece(&segment, start, end, sending);
     }
@@ -269,5 +278,5 @@ void memory_report(void)
 
 void memory_reset(void)
 {
-    report_range(0, ~0UL, SEND_NOTHING);
+    report_range(0, ~0UL, SEND_CODE);
 }

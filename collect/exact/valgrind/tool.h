@@ -97,6 +97,8 @@ void memory_release(Addr start, SizeT size);
 void memory_remove(Addr start, SizeT size);
 
 void memory_report(void);
+
+/* Forgets the references and tells rec of the code again, in the child of a fork. */
 void memory_reset(void);
 
 /* instrument.c */

@@ -6,14 +6,14 @@
 #include "collect/exact/wire.h"
 #include "collect/session.h"
 
-typedef struct Ledger Ledger;
+typedef struct Census Census;
 
-Ledger *ledger_new(Session *session);
-void ledger_free(Ledger *ledger);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Ledger, ledger_free)
+Census *census_new(Session *session);
+void census_free(Census *census);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Census, census_free)
 
 /* Takes the packet in the first `size` bytes of `message`, which may also be Valgrind's text. */
-void ledger_receive(Ledger *ledger, WireMessage *message, size_t size);
+void census_receive(Census *census, WireMessage *message, size_t size);
 
 /* Writes the last rows and the session's notes. Fails if Valgrind could not run the command. */
-bool ledger_finish(Ledger *ledger, GError **error);
+bool census_finish(Census *census, GError **error);
