@@ -219,9 +219,9 @@ enum {
 static void list_penalties(const SymbolInfo *info, size_t penalties[PENALTIES])
 {
     size_t list[PENALTIES] = {
-        info->type != STT_FUNC,     info->obsolete,
-        info->binding == STB_LOCAL, g_str_has_prefix(info->name, "__GI_"),
-        strspn(info->name, "_"),    info->binding == STB_WEAK,
+        info->type != STT_FUNC,  info->binding == STB_LOCAL,
+        info->obsolete,          g_str_has_prefix(info->name, "__GI_"),
+        strspn(info->name, "_"), info->binding == STB_WEAK,
         strlen(info->name),
     };
     memcpy(penalties, list, sizeof list);
