@@ -10,6 +10,7 @@
 
 enum {
     EXPERIMENT_MAX_DEPTH = 1 << 16, /* frames in a stack */
+    EXPERIMENT_MAX_EVENTS = 1024,   /* in a run; and of different names in all runs */
     EXPERIMENT_MAX_ROWS = 1 << 30,  /* in a table */
 };
 

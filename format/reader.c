@@ -160,6 +160,8 @@ static bool check_rows(const Reader *reader, GError **error)
                                     reader->highest[table], table_layout(table)->name);
     if (experiment_count(reader->experiment, TABLE_RUN) > 1)
         return database_damaged(&reader->database, error, "it has more than one run");
+    if (experiment_count(reader->experiment, TABLE_EVENT) > EXPERIMENT_MAX_EVENTS)
+        return database_damaged(&reader->database, error, "it has impossibly many events");
     return check_depth(reader, error);
 }
 

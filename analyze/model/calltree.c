@@ -2,6 +2,8 @@
 
 #include "format/idmap.h"
 
+#include <math.h>
+
 typedef struct {
     GArray *nodes;
     IdMap children;
@@ -74,15 +76,39 @@ CallTree *call_tree_new(const Profile *profile)
     return growth_end(&growth, profile, of_stack);
 }
 
-CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric)
+/* A stack that is being read from its leaf upwards. */
+typedef struct {
+    Id leaf, at;
+} Climber;
+
+/* All stacks climb a level at a time, so that a node's weight is known before it has children. */
+CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric, double least)
 {
     g_autofree double *weights = call_tree_exclusive(tree, metric);
     g_autofree Id *ends = g_new0(Id, tree->count + 1);
-    Growth growth = growth_begin();
-    for (Id leaf = 1; leaf <= tree->count; leaf++)
-        for (Id id = leaf; id && weights[leaf] != 0; id = tree->nodes[id].parent)
-            ends[leaf] = growth_child(&growth, ends[leaf], tree->nodes[id].function);
+    g_autofree Climber *climbers = g_new(Climber, tree->count);
+    g_autofree double *level = g_new(double, tree->count); /* weights of the newest nodes */
+    size_t count = 0;
+    for (Id id = 1; id <= tree->count; id++)
+        if (weights[id] != 0)
+            climbers[count++] = (Climber){id, id};
 
+    Growth growth = growth_begin();
+    while (count) {
+        Id first = growth.nodes->len;
+        memset(level, 0, count * sizeof *level);
+        id_map_clear(&growth.children);
+        for (Climber *c = climbers; c < climbers + count; c++) {
+            ends[c->leaf] = growth_child(&growth, ends[c->leaf], tree->nodes[c->at].function);
+            level[ends[c->leaf] - first] += weights[c->leaf];
+            c->at = tree->nodes[c->at].parent;
+        }
+        size_t kept = 0;
+        for (const Climber *c = climbers; c < climbers + count; c++)
+            if (c->at && fabs(level[ends[c->leaf] - first]) >= least)
+                climbers[kept++] = *c;
+        count = kept;
+    }
     return growth_end_from(&growth, tree, ends);
 }
 

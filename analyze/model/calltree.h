@@ -16,8 +16,9 @@ typedef struct {
 } CallTree;
 
 CallTree *call_tree_new(const Profile *profile);
-/* The same stacks read from leaf to root, but only those in which the metric has weight. */
-CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric);
+/* The same stacks read from leaf to root, but only those in which the metric has weight. A node
+ * that has less than `least` gets no children. */
+CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric, double least);
 
 /* The same stacks, in which a function that calls itself is one node. */
 CallTree *call_tree_new_without_recursion(const CallTree *tree);

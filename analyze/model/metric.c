@@ -113,9 +113,9 @@ static bool add_event_metrics(const Experiment *experiment, const char *left_out
             continue;
         Metric *metric = g_hash_table_lookup(named, event->name);
         if (!metric) {
-            if (g_hash_table_size(named) == METRIC_MAX_EVENTS)
+            if (g_hash_table_size(named) == EXPERIMENT_MAX_EVENTS)
                 return error_fail(error, "cannot analyse more than %d different events",
-                                  METRIC_MAX_EVENTS);
+                                  EXPERIMENT_MAX_EVENTS);
             metric = sampled_metric_new(experiment, event_metric_name(event->name),
                                         event->role == ROLE_CLOCK ? UNIT_CLOCK : UNIT_COUNT);
             metric->of_event = true;

@@ -6,10 +6,6 @@
 
 #define METRIC_SWITCHES "context-switches"
 
-enum {
-    METRIC_MAX_EVENTS = 1024,
-};
-
 typedef enum {
     UNIT_TIME,  /* nanoseconds, which tables show as seconds */
     UNIT_CLOCK, /* nanoseconds, shown as such: a clock that the user added as an event */

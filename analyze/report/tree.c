@@ -20,14 +20,14 @@ static int lighter_first(const void *a, const void *b, void *data)
 }
 
 /* Returns whether anything was too small to show. */
-static bool outline_link(Outline *outline, double min_percent)
+static bool outline_link(Outline *outline, double least)
 {
     const CallTree *tree = outline->tree;
     g_autoptr(GArray) shown = g_array_new(FALSE, FALSE, sizeof(Id));
     bool pruned = false;
     for (Id id = 1; id <= tree->count; id++) {
         double weight = fabs(outline->inclusive[id]);
-        if (100 * weight < min_percent * outline->inclusive[0])
+        if (weight < least)
             pruned |= weight > 0;
         else if (weight > 0)
             g_array_append_val(shown, id);
@@ -97,9 +97,10 @@ static bool report_tree(Request *request, GError **error)
     const Metric *metric = request_metric(request, error);
     if (!metric || !request_number(request, "min-percent", &min_percent, error))
         return false;
+    double least = min_percent / 100 * profile_total(request->profile, metric);
     g_autoptr(CallTree) calls = calls_new(request);
     g_autoptr(CallTree) inverted =
-        request_has(request, "bottom-up") ? call_tree_new_inverted(calls, metric) : NULL;
+        request_has(request, "bottom-up") ? call_tree_new_inverted(calls, metric, least) : NULL;
     const CallTree *tree = inverted ? inverted : calls;
     g_autofree double *exclusive = inverted ? NULL : call_tree_exclusive(tree, metric);
     g_autofree double *inclusive = call_tree_inclusive(tree, metric);
@@ -107,7 +108,7 @@ static bool report_tree(Request *request, GError **error)
     Outline outline = {tree, exclusive, inclusive, links, links + tree->count + 1};
 
     g_autoptr(Table) table = tree_table_new(metric, inclusive[0], inverted != NULL);
-    if (outline_link(&outline, min_percent))
+    if (outline_link(&outline, least))
         table_add_note(table, "(calls under %g%% are left out; --min-percent 0 shows all)",
                        min_percent);
     put_nodes(table, &outline);

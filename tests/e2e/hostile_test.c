@@ -63,6 +63,7 @@ static void impossible_contents_are_refused(void **state)
         {"UPDATE event SET role = -1", "impossible role"},
         {"UPDATE event SET scale = 1e999", "impossible scale"},
         {"UPDATE frame SET id = 1000000000000 WHERE id = 4", "impossible id"},
+        {ENDLESS " LIMIT 2000) INSERT INTO event SELECT NULL, i, 0, 1, 1 FROM n", "many events"},
         {"DROP TABLE stack", "no such table"},
         {"ALTER TABLE run DROP COLUMN host", "no such column"},
         {"DROP TABLE loss; CREATE VIEW LOSS AS " ENDLESS ") SELECT i FROM n", "not a table"},

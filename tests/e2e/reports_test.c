@@ -87,6 +87,10 @@ static void callers_trees_and_folded_stacks(void **state)
                     "0.020000\n2,parse,");
     assert_contains(sandbox_ok(box, "ana exp.db --tree --bottom-up --format csv | cut -d, -f1-3"),
                     "1,leaf,0.080000\n2,main,0.060000\n2,walk,0.020000\n3,main,0.020000\n1,");
+    assert_string_equal(
+        sandbox_ok(box,
+                   "ana exp.db --tree --bottom-up --min-percent 50 --format csv | cut -d, -f1-3"),
+        "depth,name,excl_cpu\n0,<Total>,0.100000\n1,leaf,0.080000\n2,main,0.060000\n");
     assert_string_equal(sandbox_ok(box, "ana exp.db --export folded | LC_ALL=C sort"),
                         "<Truncated-stack>;<Unknown> 5000000\nmain;leaf 60000000\n"
                         "main;parse;ns::read(int) 10000000\nmain;walk 5000000\n"
