@@ -1,6 +1,7 @@
 /* --html: one page that needs no other file and no network. page/ has its markup, style and script.
  */
 #include "analyze/acct/judgement.h"
+#include "analyze/code/sources.h"
 #include "analyze/diff/diff.h"
 #include "analyze/html/data.h"
 #include "analyze/html/samples.h"
@@ -100,7 +101,13 @@ const Report html_report = {
     .option = {"html", "FILE", "A page with a flame graph, a timeline and tables"},
     .extras =
         (const Option[]){
-            DIFF_OPTION, DIFF_GATE_OPTION, {"acct", "FILE", NULL}, JUDGEMENT_OPTIONS, {0}},
+            PATH_MAP_OPTION,
+            DIFF_OPTION,
+            DIFF_GATE_OPTION,
+            {"acct", "FILE", NULL},
+            JUDGEMENT_OPTIONS,
+            {0},
+        },
     .flags = REPORT_LINES | REPORT_WRITES_ARGUMENT,
     .run = html_run,
 };

@@ -1,5 +1,6 @@
 #include "analyze/html/lines.h"
 
+#include "analyze/code/sources.h"
 #include "format/idmap.h"
 
 /* A line with a smaller share of every metric goes without its text, which bounds the page. */
@@ -7,7 +8,7 @@
 
 enum {
     CONTEXT_LINES = 2,
-    MOST_CHARACTERS = 200
+    MOST_BYTES = 200,
 };
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
 } Line;
 
 typedef struct {
+    Sources *sources;
     json_t *files;
     IdMap file_ids, owner_ids, line_ids; /* an owner is a function in a file */
     GArray *lines;
@@ -44,7 +46,18 @@ static Id lines_add(Lines *lines, const Site *site)
 
 static void lines_quote(Lines *lines, const Line *line, const Profile *profile)
 {
-    (void)lines, (void)line, (void)profile;
+    const Site *site = line->site;
+    Source *source = sources_find(lines->sources, site->file, profile->frames[site->frame].object);
+    json_t *file = json_array_get(lines->files, line->file);
+    json_object_set_new(file, "newer", json_boolean(source->newer));
+    for (int offset = -CONTEXT_LINES; offset <= CONTEXT_LINES; offset++) {
+        const char *text = source_line(source, site->line + offset);
+        if (!text)
+            continue;
+        g_autofree char *number = g_strdup_printf("%u", site->line + offset);
+        g_autofree char *start = g_utf8_make_valid(text, (gssize)strnlen(text, MOST_BYTES));
+        json_object_set_new(json_object_get(file, "text"), number, json_string(start));
+    }
 }
 
 static void lines_quote_hot(Lines *lines, const Profile *profile, const Metric *metric)
@@ -63,11 +76,17 @@ static void lines_quote_hot(Lines *lines, const Profile *profile, const Metric *
 
 Id *page_add_lines(json_t *data, const Request *request, const GPtrArray *metrics, GError **error)
 {
-    (void)error;
     const Profile *profile = request->profile;
+    g_autoptr(Sources) sources = sources_new(request, profile, error);
+    if (!sources)
+        return NULL;
     g_autoptr(GArray) all = g_array_set_size(g_array_new(false, true, sizeof(Line)), 1);
     Lines lines = {
-        .files = json_array(), .lines = all, .of_site = g_new0(Id, profile->site_count + 1)};
+        .sources = sources,
+        .files = json_array(),
+        .lines = all,
+        .of_site = g_new0(Id, profile->site_count + 1),
+    };
     for (size_t i = 0; i < profile->sample_count; i++) {
         Id site = profile_leaf_site(profile, profile->samples[i].stack);
         if (!lines.of_site[site] && profile->sites[site].line)

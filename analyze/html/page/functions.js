@@ -2,6 +2,7 @@
 
 const CONTEXT_LINES = 2;
 const SOURCE_LINES_SHOWN = 6;
+const NEWER = 'is newer than its binary, so its lines may have moved';
 
 function nameColumn({ profile }, title, fnOf = (fn) => fn) {
   const value = (row) => profile.functions[fnOf(row)].name;
@@ -10,8 +11,15 @@ function nameColumn({ profile }, title, fnOf = (fn) => fn) {
 
 function meterColumn(view, title, value, kind) {
   const show = (row) => meter(view.metric, value(row), view.weights.all, kind);
-  const width = view.profile.metrics.every((metric) => metric.time) ? '142px' : '185px';
+  const width = view.profile.metrics.every(({ time, total }) => time || total < 1e6) ? '136px' : '185px';
   return { title, value, show, width, kind: 'number' };
+}
+
+function sourceRemark(files) {
+  const newer = files.find((file) => file.newer);
+  if (newer) return `${baseName(newer.path)} ${NEWER}`;
+  const found = files.some((file) => Object.keys(file.text).length);
+  return found ? '' : 'No source file was found; --path-map says where they are';
 }
 
 class Functions {
@@ -23,7 +31,7 @@ class Functions {
       meterColumn(view, 'Self', (fn) => view.weights.exclusive[fn], 'self'),
       meterColumn(view, 'Total', (fn) => view.weights.inclusive[fn]),
       nameColumn(view, 'Function'),
-      { title: 'Object', value: object, tooltip: object, width: '19%', kind: 'quiet' },
+      { title: 'Object', value: object, tooltip: object, width: '16%', kind: 'quiet' },
     ], { sortBy: 0, limit: 20, onPick: (fn) => view.pick(fn), isPicked: (fn) => fn === view.picked });
 
     [this.callers, this.callees] = [['callers', 'Called by'], ['callees', 'Calls']].map(([id, title]) =>
@@ -42,6 +50,7 @@ class Functions {
       { title: 'Source', value: text, tooltip: text, kind: 'code' },
     ], { sortBy: 0, limit: 15, onPick: (line) => view.reveal(place(line).fn) });
     $('#lines').hidden = profile.lines.length === 1;
+    $('#lines .hint').textContent = sourceRemark(profile.files);
   }
 
   // Line 0 stands for all code without line information.
@@ -85,7 +94,7 @@ class Functions {
       ...[...files].slice(0, 3).flatMap(([file, values]) => this.excerpt(profile.files[file], values)));
   }
 
-  excerpt({ path, text }, values) {
+  excerpt({ path, text, newer }, values) {
     const { metric, weights, picked } = this.view;
     const numbers = new Set();
     for (const hot of [...values.keys()].slice(0, SOURCE_LINES_SHOWN))
@@ -99,6 +108,6 @@ class Functions {
         element('span', { className: 'quiet' }, line),
         element('code', { title: text[line] ?? '' }, text[line] ?? ''));
     });
-    return [element('h3', {}, path), ...lines];
+    return [element('h3', {}, path, element('i', { className: 'warn' }, newer ? ` ${NEWER}` : '')), ...lines];
   }
 }

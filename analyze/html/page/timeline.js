@@ -20,7 +20,8 @@ class Timeline {
     this.canvas.onpointerleave = () => tip();
   }
 
-  // A lane for all threads together, if there are several, and then the busiest first.
+  // A lane for all threads together, if there are several, and then the busiest first. Those
+  // that are shown go in the order in which they began.
   findLanes(profile) {
     const lanes = profile.threads.map((t, thread) => ({ ...t, thread, series: [], busy: 0 }));
     for (const series of profile.series) {
@@ -76,7 +77,9 @@ class Timeline {
   draw() {
     const { profile, metric, thread } = this.view;
     if (!profile.timed) return;
-    const shown = this.lanes.slice(0, this.laneLimit);
+    const place = (lane) => lane.thread ?? -1;
+    const shown = this.lanes.slice(0, this.laneLimit).sort((a, b) => place(a) - place(b));
+    this.shown = shown;
     const context = freshContext(this.canvas, AXIS_HEIGHT + shown.length * this.laneHeight);
     this.left = Math.min(190, Math.round(this.canvas.clientWidth / 4));
     this.columns = Math.max(1, Math.floor((this.canvas.clientWidth - this.left) / COLUMN_WIDTH));
@@ -160,7 +163,7 @@ class Timeline {
   }
 
   laneAt({ offsetY }) {
-    return this.lanes[Math.floor((offsetY - AXIS_HEIGHT) / this.laneHeight)];
+    return this.shown[Math.floor((offsetY - AXIS_HEIGHT) / this.laneHeight)];
   }
 
   press(event) {

@@ -40,7 +40,7 @@ function shortName(name) {
     else if (part === '>' || part === ')') short += --depth ? '' : part;
     else if (!depth && !part.startsWith('(anonymous')) short += part;
   }
-  return depth ? name : short.replaceAll('(…)', '');
+  return depth ? name : short.replace(/\(…\)( const)?/g, '');
 }
 
 // A row of buttons of which one is pressed.
