@@ -1,6 +1,8 @@
 /* Functions whose page faults are known exactly, reached in every way that confuses a probe.
  * Build it with -O2, so that tail calls are jumps. The first argument names the case. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>

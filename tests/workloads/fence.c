@@ -133,14 +133,15 @@ static void exec_phase(const Run *run)
 static PROFILED void with_faults(double seconds)
 {
     size_t page = (size_t)getpagesize(), size = page * PAGES * 4;
-    FOR_CPU_SECONDS(seconds) {
+    double end = CPU_NOW() + seconds;
+    do {
         char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (memory == MAP_FAILED)
             err(1, "cannot map memory");
         madvise(memory, size, MADV_NOHUGEPAGE);
         fence(memory, page, PAGES);
         munmap(memory, size);
-    }
+    } while (CPU_NOW() < end);
 }
 
 static void faults_phase(const Run *run)
