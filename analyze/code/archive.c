@@ -48,7 +48,7 @@ static Id source_id(Archive *archive, const char *path, Id object)
     Id id = path ? GPOINTER_TO_UINT(g_hash_table_lookup(archive->source_ids, path)) : 0;
     if (id || !path)
         return id;
-    const Source *source = sources_find(archive->sources, path, object);
+    const SourceFile *source = sources_find(archive->sources, path, object);
     SourceRow row = {.path = path, .newer = source->newer};
     if (source->contents)
         row.text.data = g_bytes_get_data(source->contents, &row.text.size);

@@ -75,7 +75,8 @@ static void add_lines_with_code(Subject *subject, const Body *body, GArray *line
     }
 }
 
-static void put_line(Subject *subject, const Line *section, Source *source, uint32_t number, Id key)
+static void put_line(Subject *subject, const Line *section, SourceFile *source, uint32_t number,
+                     Id key)
 {
     const char *text = source ? source_line(source, number) : NULL;
     if (!text && !key)
@@ -88,8 +89,8 @@ static void put_line(Subject *subject, const Line *section, Source *source, uint
     table_put_text(subject->table, number ? text : "(code that has no line)");
 }
 
-static void put_plain_lines(Subject *subject, const Line *section, Source *source, uint32_t from,
-                            uint32_t count)
+static void put_plain_lines(Subject *subject, const Line *section, SourceFile *source,
+                            uint32_t from, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
         put_line(subject, section, source, from + i, 0);
@@ -98,7 +99,7 @@ static void put_plain_lines(Subject *subject, const Line *section, Source *sourc
 /* Puts the lines of one function in one file, and returns the next. */
 static const Line *put_section(Subject *subject, const Line *first, const Line *end)
 {
-    Source *source =
+    SourceFile *source =
         *first->file ? sources_find(subject->sources, first->file, first->object) : NULL;
     uint32_t context = first->inlined ? 0 : CONTEXT_LINES, last = 0;
     subject_put_caption(subject, "%s%s  %s", first->inlined ? "inlined: " : "",

@@ -20,7 +20,7 @@ struct Sources {
 
 static void source_free(void *data)
 {
-    Source *source = data;
+    SourceFile *source = data;
     g_clear_pointer(&source->contents, g_bytes_unref);
     g_clear_pointer(&source->lines, g_ptr_array_unref);
     g_free(source);
@@ -92,7 +92,7 @@ static int64_t time_built(const Profile *profile, Id object)
     return file ? MIN(ran, object_modified(file)) : ran;
 }
 
-static void source_load(Source *source, const Sources *sources, Id object)
+static void source_load(SourceFile *source, const Sources *sources, Id object)
 {
     g_autoptr(GPtrArray) candidates = candidates_of(sources, source->path);
     for (guint i = 0; !source->contents && i < candidates->len; i++) {
@@ -109,12 +109,12 @@ static void source_load(Source *source, const Sources *sources, Id object)
     }
 }
 
-Source *sources_find(Sources *sources, const char *path, Id object)
+SourceFile *sources_find(Sources *sources, const char *path, Id object)
 {
-    Source *source = g_hash_table_lookup(sources->by_path, path);
+    SourceFile *source = g_hash_table_lookup(sources->by_path, path);
     if (source)
         return source;
-    source = g_new0(Source, 1);
+    source = g_new0(SourceFile, 1);
     source->path = path;
     g_ptr_array_add(sources->all, source);
     g_hash_table_insert(sources->by_path, (char *)path, source);
@@ -131,10 +131,10 @@ Source *sources_find(Sources *sources, const char *path, Id object)
 
 void sources_add_notes(const Sources *sources, Table *table)
 {
-    const Source *missing = NULL;
+    const SourceFile *missing = NULL;
     unsigned missing_count = 0;
     for (guint i = 0; i < sources->all->len; i++) {
-        const Source *source = sources->all->pdata[i];
+        const SourceFile *source = sources->all->pdata[i];
         if (source->newer)
             table_add_note(table, "%s is newer than its binary, so its lines may have moved",
                            source->path);
@@ -180,7 +180,7 @@ static GPtrArray *split_lines(GBytes *contents)
     return lines;
 }
 
-const char *source_line(Source *source, uint32_t number)
+const char *source_line(SourceFile *source, uint32_t number)
 {
     if (source->contents && !source->lines)
         source->lines = split_lines(source->contents);

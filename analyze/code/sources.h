@@ -16,17 +16,17 @@ typedef struct {
     GBytes *contents; /* NULL if it was not found */
     bool newer;       /* than its binary, so its lines may have moved */
     GPtrArray *lines; /* private */
-} Source;
+} SourceFile;
 
 Sources *sources_new(const Request *request, const Profile *profile, GError **error);
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
 /* The file that `object` was compiled from under this path. Never NULL. */
-Source *sources_find(Sources *sources, const char *path, Id object);
+SourceFile *sources_find(Sources *sources, const char *path, Id object);
 
 /* Notes each file asked for so far that is newer than its binary, and those that are missing. */
 void sources_add_notes(const Sources *sources, Table *table);
 
 /* A line without its ending, as valid UTF-8 with tabs expanded; NULL if there is no such line. */
-const char *source_line(Source *source, uint32_t number);
+const char *source_line(SourceFile *source, uint32_t number);

@@ -47,7 +47,8 @@ static Id lines_add(Lines *lines, const Site *site)
 static void lines_quote(Lines *lines, const Line *line, const Profile *profile)
 {
     const Site *site = line->site;
-    Source *source = sources_find(lines->sources, site->file, profile->frames[site->frame].object);
+    SourceFile *source =
+        sources_find(lines->sources, site->file, profile->frames[site->frame].object);
     json_t *file = json_array_get(lines->files, line->file);
     json_object_set_new(file, "newer", json_boolean(source->newer));
     for (int offset = -CONTEXT_LINES; offset <= CONTEXT_LINES; offset++) {
