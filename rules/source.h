@@ -9,7 +9,8 @@ typedef struct {
     double grain;    /* what one sample weighs; 0 if the value was counted exactly */
     double variance; /* of the value, as far as its own samples show */
     double lump;     /* the largest weight that may have gone to a wrong function in one piece */
-    double own_lump; /* the largest such piece within the value */
+    double surplus;  /* what the value may have in excess, from one such piece or stolen time */
+    double deficit;  /* what it may lack, as its share of the time stolen elsewhere */
 } Reading;
 
 typedef struct {

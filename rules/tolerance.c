@@ -65,8 +65,7 @@ static double sampling_error(double acct, const Reading *reading)
     double scatter = fmin(1, variance / (grain * (fabs(reading->value) + grain)));
     variance += scatter * grain * fmax(0, acct - reading->value);
     double error = SIGMAS * sqrt(variance) + scatter * reading->lump;
-    /* Any one lump may be from a moment between two calls that was too short to be sampled. */
-    return reading->value > acct ? fmax(error, reading->own_lump + grain) : error;
+    return reading->value > acct ? fmax(error, reading->surplus + grain) : error + reading->deficit;
 }
 
 static Test test_strict(Kind kind, Bounds stated, double rounding, const Reading *reading,

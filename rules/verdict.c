@@ -178,7 +178,8 @@ static Reading take_reading(const VerdictRow *row, const Reading **next)
         sum.variance += reading->variance;
         sum.grain = fmax(sum.grain, reading->grain);
         sum.lump = fmax(sum.lump, reading->lump);
-        sum.own_lump = fmax(sum.own_lump, reading->own_lump);
+        sum.surplus = fmax(sum.surplus, reading->surplus);
+        sum.deficit += reading->deficit;
     }
     return sum;
 }

@@ -108,7 +108,8 @@ static bool convert(const ProfileSource *source, const Comparison *comparison, M
             .grain = reading->grain * scale,
             .variance = reading->variance * scale * scale,
             .lump = reading->lump * scale,
-            .own_lump = reading->own_lump * scale,
+            .surplus = reading->surplus * scale,
+            .deficit = reading->deficit * scale,
         };
     return true;
 }

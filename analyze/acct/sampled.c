@@ -176,17 +176,29 @@ static double doubt_of(EventRole role, const SampleRow *sample, double weight, d
     return fmax(fmin(weight, 2 * grain), pooled ? sqrt(weight * grain) : 0);
 }
 
-void membership_read(Membership *membership, const Metric *metric, Reading *readings,
-                     unsigned set_count)
+/* When a hypervisor takes the CPU away, the sampler's clock runs on and one sample grows heavy. rec
+ * learns only the sum of such time, and scales every sample down to remove it. So the heavy samples
+ * may be too heavy by about that sum, and all others too light by the scale. */
+static void allow_for_stolen_time(const Profile *profile, const Metric *metric, Reading *readings,
+                                  unsigned set_count)
+{
+    double stolen = 0, total = 0;
+    for (size_t i = 0; metric->unit == UNIT_TIME && i < profile->sample_count; i++) {
+        const SampleRow *sample = &profile->samples[i];
+        double weight = metric_value(metric, sample);
+        total += weight;
+        stolen += weight > 0 ? fmax(0, (double)sample->weight - weight) : 0;
+    }
+    for (Reading *reading = readings; reading < readings + set_count; reading++) {
+        reading->surplus = fmin(reading->surplus, 2 * stolen);
+        reading->deficit = stolen > 0 ? reading->value * stolen / total : 0;
+    }
+}
+
+static void sum_samples(const Membership *membership, const Metric *metric, double grain,
+                        bool waits, Reading *readings)
 {
     const Profile *profile = membership->profile;
-    if (!membership->of_stack)
-        sort_stacks(membership);
-    double grain = grain_of(profile, metric);
-    bool waits = false;
-    for (Id event = 1; event <= profile->event_count; event++)
-        waits |= metric->factors[event] != 0 && profile->events[event].role > ROLE_RUNNING;
-
     g_autofree Track *tracks = g_new0(Track, profile->thread_count + 1);
     for (size_t i = 0; i < profile->sample_count; i++) {
         const SampleRow *sample = &profile->samples[i];
@@ -198,8 +210,11 @@ void membership_read(Membership *membership, const Metric *metric, Reading *read
         for (Id link = sets; link; link = link_at(membership, link)->next) {
             Reading *reading = &readings[link_at(membership, link)->set];
             reading->value += weight;
-            if (preempted && weight > reading->own_lump)
-                reading->own_lump = weight;
+            /* Any preemption may be from a gap between two calls that no sample fell into. */
+            if (preempted)
+                reading->surplus = fmax(reading->surplus, weight);
+            else if (!waits && weight > 2 * grain)
+                reading->surplus += weight - grain;
         }
 
         Track *track = &tracks[sample->thread];
@@ -212,7 +227,22 @@ void membership_read(Membership *membership, const Metric *metric, Reading *read
         close_step(membership, &tracks[thread], readings);
         close_step(membership, &tracks[thread], readings); /* the edge at the thread's end */
     }
+}
 
+void membership_read(Membership *membership, const Metric *metric, Reading *readings,
+                     unsigned set_count)
+{
+    const Profile *profile = membership->profile;
+    if (!membership->of_stack)
+        sort_stacks(membership);
+    double grain = grain_of(profile, metric);
+    bool waits = false;
+    for (Id event = 1; event <= profile->event_count; event++)
+        waits |= metric->factors[event] != 0 && profile->events[event].role > ROLE_RUNNING;
+
+    sum_samples(membership, metric, grain, waits, readings);
+    if (!waits)
+        allow_for_stolen_time(profile, metric, readings, set_count);
     double lump = waits && !metric->of_hits ? longest_preemption(profile) : 0;
     for (unsigned set = 0; set < set_count; set++) {
         readings[set].grain = grain;

@@ -162,7 +162,8 @@ static void probes_serve_calls_and_totals(void **state)
     sandbox_write(box, "rules.txt", "Count, 1, calls\nCount, 2, page-faults\n");
     expect_acct(box, "X a b\nX 150 15000 ns::touch\n", "", 0, "PASS");
     expect_acct(box, "X a b\nX 149 15000 ns::touch\n", "", 87, "149      150 x");
-    expect_acct(box, "X a b\nX 300 30000 ns::touch\n", "exp.db", 0, "PASS");
+    sandbox_sh(box, "cp exp.db second.db");
+    expect_acct(box, "X a b\nX 300 30000 ns::touch\n", "second.db", 0, "PASS");
 }
 
 static void rows_may_be_overloads_deep_stacks_or_the_total(void **state)
@@ -203,6 +204,16 @@ static void rows_may_have_to_be_even(void **state)
     expect_acct(box, "X CPU Name\nX 1.000 work\nX 0.400 waiter\n", "--average", 0,
                 "0.700    1.000");
     expect(box, JUDGE " --average --strict", 84, "2 of 4 rows");
+}
+
+static void real_ranges_marks_and_probes_are_judged(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_sh(box, "cc -O0 -g -I$SRC $SRC/tests/programs/accounted.c -o accounted");
+    sandbox_ok(box, "rec -- ./accounted");
+    expect(box, "ana exp.db --acct times.acct --strict --interval-column 2", 0, "PASS: 4 rows");
+    sandbox_ok(box, "rec --overwrite --probe tick -- ./accounted");
+    expect(box, "echo Count,1,calls >rules.txt; ana exp.db --acct calls.acct", 0, "25       25");
 }
 
 static void the_shipped_rules_are_sound(void **state)
@@ -283,6 +294,7 @@ int main(void)
         sandbox_test(rows_may_be_overloads_deep_stacks_or_the_total),
         sandbox_test(rows_may_belong_to_intervals),
         sandbox_test(rows_may_have_to_be_even),
+        sandbox_test_both(real_ranges_marks_and_probes_are_judged),
         sandbox_test(the_shipped_rules_are_sound),
         sandbox_test(junit_has_every_outcome),
         sandbox_test(parallel_writers_lose_no_history),

@@ -126,12 +126,32 @@ static void a_vanished_function_fails(void **state)
     assert_contains(sandbox_read(*state, "discrepancy.out"), "gone/ Cpu");
 }
 
+/* A stall of 60 ms in f, of which rec knows only the length. */
+static void stolen_time_is_excused_and_no_other(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_write(box, "p.acct", "X CPU Name\nX 0.200 f\nX 0.600 g\n");
+    for (int stolen = 0; stolen <= 1; stolen++) {
+        sandbox_sh(box, "rm -f exp.db");
+        Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+        EventRow cpu = {"cpu", ROLE_RUNNING, BUILDER_PERIOD, stolen ? 800.0 / 860 : 1};
+        writer_replace(builder->writer, TABLE_EVENT, BUILDER_RUNNING, &cpu);
+        builder_run(builder, "main;f", 100);
+        builder_add(builder, BUILDER_RUNNING, "main;f", 61L * BUILDER_PERIOD);
+        builder_run(builder, "main;f", 99);
+        builder_run(builder, "main;g", 600);
+        builder_finish(builder);
+        assert_int_equal(sandbox_run(box, "ana exp.db --acct p.acct --strict"), stolen ? 0 : 84);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         sandbox_test(honest_profiles_pass),
         sandbox_test(an_error_of_a_tenth_fails),
         sandbox_test(a_vanished_function_fails),
+        sandbox_test(stolen_time_is_excused_and_no_other),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
