@@ -15,6 +15,7 @@ typedef struct {
     GArray *infos; /* SymbolInfo; a span's item is an index into it */
     /* Spans: functions that state their size, other symbols in code, and all the rest. */
     GArray *functions, *labels, *variables;
+    bool variables_sorted; /* only a disassembly looks them up by address */
     GArray *code_sections; /* spans */
     uint64_t *reach;       /* the highest end among the functions up to each index */
     GPtrArray *strings;

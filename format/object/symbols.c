@@ -166,6 +166,9 @@ bool object_function_at(Object *object, uint64_t address, Symbol *function)
 bool object_variable_at(Object *object, uint64_t address, Symbol *variable)
 {
     SymbolTable *table = object_symbol_table(object);
+    if (!table->variables_sorted)
+        spans_sort(table->variables);
+    table->variables_sorted = true;
     size_t count = spans_upto(table->variables, address);
     for (size_t i = count; i-- > 0 && spans_at(table->variables, i)->start ==
                                           spans_at(table->variables, count - 1)->start;) {
