@@ -4,7 +4,7 @@
 #include "collect/system.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
@@ -22,9 +22,7 @@ typedef struct {
 } Source;
 
 typedef struct {
-    const Source *sources;
-    size_t count;
-    int stop;
+    int wakeups; /* an epoll set, whose data are rings, or NULL for the order to stop */
     GThread *thread;
 } Drainer;
 
@@ -42,7 +40,7 @@ Stream *stream_new(void)
     *stream = (Stream){
         .pool = chunk_pool_new(QUEUE_BYTES),
         .sources = g_array_new(false, false, sizeof(Source)),
-        .drainers = g_ptr_array_new_with_free_func(g_free),
+        .drainers = g_ptr_array_new(),
         .heap = g_ptr_array_new(),
         .stop = eventfd(0, EFD_CLOEXEC),
     };
@@ -52,8 +50,7 @@ Stream *stream_new(void)
 void stream_free(Stream *stream)
 {
     eventfd_write(stream->stop, 1);
-    for (guint i = 0; i < stream->drainers->len; i++)
-        g_thread_join(((Drainer *)stream->drainers->pdata[i])->thread);
+    g_ptr_array_unref(stream->drainers);
     for (guint i = 0; i < stream->sources->len; i++) {
         Source *source = &g_array_index(stream->sources, Source, i);
         ring_free(source->ring);
@@ -62,7 +59,6 @@ void stream_free(Stream *stream)
     }
     if (stream->stop >= 0)
         close(stream->stop);
-    g_ptr_array_unref(stream->drainers);
     g_ptr_array_unref(stream->heap);
     g_array_unref(stream->sources);
     chunk_pool_free(stream->pool);
@@ -102,32 +98,49 @@ bool stream_map(Stream *stream, int fd, int cpu, size_t bytes, SampleLayout layo
 static void *drain_until_stopped(void *data)
 {
     const Drainer *drainer = data;
-    struct pollfd fds[RINGS_PER_DRAINER + 1] = {{.fd = drainer->stop, .events = POLLIN}};
-    for (size_t i = 0; i < drainer->count; i++)
-        fds[i + 1] = (struct pollfd){.fd = drainer->sources[i].fd, .events = POLLIN};
     priority_raise(PRIORITY_URGENT);
-    while (poll(fds, drainer->count + 1, -1) < 0 || !fds[0].revents) {
-        for (size_t i = 0; i < drainer->count; i++) {
-            if (fds[i + 1].revents & POLLIN)
-                ring_drain(drainer->sources[i].ring);
-            if (fds[i + 1].revents & POLLHUP) /* its task has gone, and poll would say so forever */
-                fds[i + 1].fd = -1;
+    for (;;) {
+        struct epoll_event events[RINGS_PER_DRAINER];
+        int count = epoll_wait(drainer->wakeups, events, RINGS_PER_DRAINER, -1);
+        for (int i = 0; i < count; i++) {
+            if (!events[i].data.ptr)
+                return NULL;
+            ring_drain(events[i].data.ptr);
         }
     }
-    return NULL;
+}
+
+static void drainer_free(void *data)
+{
+    Drainer *drainer = data;
+    if (drainer->thread)
+        g_thread_join(drainer->thread);
+    if (drainer->wakeups >= 0)
+        close(drainer->wakeups);
+    g_free(drainer);
+}
+
+/* On the edge, because a ring whose task has gone reports that for ever. */
+static bool drainer_watch(Drainer *drainer, int fd, Ring *ring)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLET, {.ptr = ring}};
+    return epoll_ctl(drainer->wakeups, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
 void stream_start(Stream *stream)
 {
-    for (guint first = 0; stream->stop >= 0 && first < stream->sources->len;
-         first += RINGS_PER_DRAINER) {
-        g_autofree Drainer *drainer = g_new(Drainer, 1);
-        *drainer = (Drainer){.sources = &g_array_index(stream->sources, Source, first),
-                             .count = MIN(stream->sources->len - first, RINGS_PER_DRAINER),
-                             .stop = stream->stop};
-        drainer->thread = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
-        if (drainer->thread)
-            g_ptr_array_add(stream->drainers, g_steal_pointer(&drainer));
+    GArray *sources = stream->sources;
+    g_ptr_array_set_free_func(stream->drainers, drainer_free);
+    for (guint first = 0; first < sources->len; first += RINGS_PER_DRAINER) {
+        Drainer *drainer = g_new(Drainer, 1);
+        *drainer = (Drainer){.wakeups = epoll_create1(EPOLL_CLOEXEC)};
+        g_ptr_array_add(stream->drainers, drainer);
+        for (guint i = first; i < MIN(first + RINGS_PER_DRAINER, sources->len); i++)
+            drainer_watch(drainer, g_array_index(sources, Source, i).fd,
+                          g_array_index(sources, Source, i).ring);
+        /* Short of descriptors or threads, the reader alone drains these rings. */
+        if (drainer_watch(drainer, stream->stop, NULL))
+            drainer->thread = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
     }
 }
 

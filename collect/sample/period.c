@@ -4,24 +4,23 @@
 
 enum {
     CANDIDATES = 256,
-    LARGEST_DENOMINATOR = 2000,
+    SAMPLES = 1000, /* a short run; a longer one only does better */
 };
 
 #define SPREAD 0.03
 
-/* Samples cover a cycle evenly if period / cycle is far from every simple fraction, that is, if its
- * continued fraction has only small terms. Returns the largest term. */
+/* Samples cover a cycle evenly if period / cycle is far from every simple fraction. After a
+ * fraction with denominator q, a term t in its continued fraction means that about t * q samples
+ * fall on the same q points. Returns the worst error that this causes, in samples. */
 static double resonance(double period, double cycle)
 {
     double worst = 1, rest = period / cycle, denominator = 1, previous = 0;
-    /* Sampling faster than the cycle is no resonance: the first pass covers it. */
-    if (rest < 0.5)
-        rest = 1 / rest;
-    while (denominator < LARGEST_DENOMINATOR) {
+    while (denominator < SAMPLES) {
         rest = 1 / fmax(rest - floor(rest), 1e-9);
         double term = floor(rest), next = term * denominator + previous;
-        /* The more points a near-fraction has, the less it matters. */
-        worst = fmax(worst, term / sqrt(denominator));
+        /* Sampling faster than the cycle gives a large first term, whatever the period. */
+        if (previous > 0 || period > cycle / 2)
+            worst = fmax(worst, fmin(term, SAMPLES / denominator));
         previous = denominator;
         denominator = next;
     }
@@ -35,7 +34,7 @@ static double worst_resonance(double period, double requested)
                              1e9 / 300, 4e6, 5e6, 1e7,   1e9 / 60, 2e7};
     double worst = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(cycles); i++)
-        worst = fmax(worst, resonance(period, cycles[i]) * fmin(period / cycles[i], 1));
+        worst = fmax(worst, resonance(period, cycles[i]));
     return worst;
 }
 
