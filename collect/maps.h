@@ -1,25 +1,16 @@
-/* The files whose code a running task has mapped. */
+/* What a process has mapped now, from /proc/PID/maps. */
 #pragma once
 
-#include "format/error.h"
-
+#include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
-typedef enum {
-    CODE_PROGRAM,
-    CODE_LIBRARY,
-    CODE_LOADER,
-} CodeKind;
-
 typedef struct {
-    CodeKind kind;
-    uint64_t start, offset, inode;
-    char *path; /* as the task spells it */
-} CodeFile;
+    uint64_t start, end, offset, inode;
+    bool writable, executable;
+    char *path; /* empty if it has none */
+} MapsEntry;
 
-/* An array of CodeFile, in the order in which the loader looks for a symbol. */
-GArray *code_files(pid_t tid, GError **error);
-
-/* A new path by which rec can open that very file; NULL if it has been replaced. */
-char *code_file_find(const CodeFile *file, pid_t tid);
+/* An ascending array of MapsEntry that owns their paths. Empty if the process is out of reach. */
+GArray *maps_read(pid_t pid);

@@ -10,6 +10,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Not the kernel's: a ring of stack samples was found full, at the time in its int64_t body. It
+ * comes before the gap, whereas the kernel reports a loss only with the next record that fits. */
+enum {
+    RECORD_RING_FULL = 1 << 16
+};
+
 typedef struct {
     uint32_t type; /* PERF_RECORD_* */
     uint16_t misc;

@@ -1,5 +1,7 @@
 #include "collect/ring.h"
 
+#include "collect/system.h"
+
 enum {
     CHUNK_BYTES = 256 * 1024,
     RECORD_MAX = 64 * 1024,
@@ -10,6 +12,12 @@ typedef struct {
     size_t used;
     _Alignas(uint64_t) uint8_t data[CHUNK_BYTES];
 } Chunk;
+
+typedef struct {
+    struct perf_event_header header;
+    int64_t until;
+    uint64_t trailer[3]; /* its time is 0, so it is handed over as soon as it is reached */
+} FullNotice;
 
 struct ChunkPool {
     GMutex lock;
@@ -148,12 +156,18 @@ static size_t copy_record(const Ring *ring, uint64_t position, Chunk *chunk)
 }
 
 /* Queues the records from `tail` to `end`, unless another thread was quicker. */
-static void publish(Ring *ring, Chunk *chunk, uint64_t tail, uint64_t end)
+static void publish(Ring *ring, Chunk *chunk, uint64_t tail, uint64_t end, size_t largest)
 {
     g_mutex_lock(&ring->lock);
     bool first = ring->page->data_tail == tail;
     if (first) {
+        uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
         __atomic_store_n(&ring->page->data_tail, end, __ATOMIC_RELEASE);
+        if (ring->layout.registers && head - tail + largest >= ring->size) {
+            FullNotice notice = {{RECORD_RING_FULL, 0, sizeof notice}, system_now(), {0}};
+            memcpy(chunk->data + chunk->used, &notice, sizeof notice);
+            chunk->used += sizeof notice;
+        }
         g_queue_push_tail_link(&ring->queue, &chunk->link);
     }
     g_mutex_unlock(&ring->lock);
@@ -179,9 +193,13 @@ bool ring_drain(Ring *ring)
         if (!chunk)
             return false;
         uint64_t end = tail;
-        while (end < head && chunk->used + RECORD_MAX <= CHUNK_BYTES)
-            end += copy_record(ring, end, chunk);
-        publish(ring, chunk, tail, end);
+        size_t largest = 0;
+        while (end < head && chunk->used + RECORD_MAX + sizeof(FullNotice) <= CHUNK_BYTES) {
+            size_t size = copy_record(ring, end, chunk);
+            largest = MAX(largest, size);
+            end += size;
+        }
+        publish(ring, chunk, tail, end, largest);
     }
     return true;
 }

@@ -11,6 +11,9 @@
 enum {
     QUEUE_BYTES = 256 << 20,
     RINGS_PER_DRAINER = 16,
+    /* Among hundreds of busy threads an ordinary user's thread gets too small a share of a CPU, and
+     * waits long after using it. Each wakeup goes to a thread that is still asleep. */
+    THREADS_PER_DRAINER = 6,
 };
 
 typedef struct {
@@ -23,7 +26,7 @@ typedef struct {
 
 typedef struct {
     int wakeups; /* an epoll set, whose data are rings, or NULL for the order to stop */
-    GThread *thread;
+    GThread *threads[THREADS_PER_DRAINER];
 } Drainer;
 
 struct Stream {
@@ -113,17 +116,17 @@ static void *drain_until_stopped(void *data)
 static void drainer_free(void *data)
 {
     Drainer *drainer = data;
-    if (drainer->thread)
-        g_thread_join(drainer->thread);
+    for (int i = 0; i < THREADS_PER_DRAINER; i++)
+        g_clear_pointer(&drainer->threads[i], g_thread_join);
     if (drainer->wakeups >= 0)
         close(drainer->wakeups);
     g_free(drainer);
 }
 
-/* On the edge, because a ring whose task has gone reports that for ever. */
+/* A ring is watched on the edge, because one whose task has gone reports that for ever. */
 static bool drainer_watch(Drainer *drainer, int fd, Ring *ring)
 {
-    struct epoll_event event = {EPOLLIN | EPOLLET, {.ptr = ring}};
+    struct epoll_event event = {ring ? EPOLLIN | EPOLLET : EPOLLIN, {.ptr = ring}};
     return epoll_ctl(drainer->wakeups, EPOLL_CTL_ADD, fd, &event) == 0;
 }
 
@@ -139,8 +142,9 @@ void stream_start(Stream *stream)
             drainer_watch(drainer, g_array_index(sources, Source, i).fd,
                           g_array_index(sources, Source, i).ring);
         /* Short of descriptors or threads, the reader alone drains these rings. */
-        if (drainer_watch(drainer, stream->stop, NULL))
-            drainer->thread = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
+        bool stoppable = drainer_watch(drainer, stream->stop, NULL);
+        for (int i = 0; stoppable && i < THREADS_PER_DRAINER; i++)
+            drainer->threads[i] = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
     }
 }
 

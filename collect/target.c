@@ -110,6 +110,13 @@ static void become_command(const Target *target, char **argv, bool held)
         execvp(argv[0], argv);
 }
 
+/* execvp blames permissions if any folder on PATH is closed to this user. */
+static bool is_nowhere_on_path(const char *name)
+{
+    g_autofree char *found = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
+    return !found;
+}
+
 static bool spawn(Target *target, char **argv, bool held, GError **error)
 {
     int ends[2];
@@ -129,7 +136,7 @@ static bool spawn(Target *target, char **argv, bool held, GError **error)
     bool failed = read(failure, &cause, sizeof cause) > 0;
     if (failed || held)
         waitpid(pid, NULL, 0);
-    if (failed && cause == ENOENT)
+    if (failed && (cause == ENOENT || is_nowhere_on_path(argv[0])))
         return error_set(error, RECANA_ERROR_NOT_FOUND, "%s: command not found", argv[0]);
     if (failed)
         return error_set(error, RECANA_ERROR_CANNOT_RUN, "cannot run %s: %s", argv[0],

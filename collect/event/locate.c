@@ -1,6 +1,6 @@
 /* Where in a process the symbol of mem:SYMBOL lies. */
 #include "collect/event/sources.h"
-#include "collect/maps.h"
+#include "collect/code_files.h"
 #include "format/object/symbols.h"
 
 #include <fcntl.h>

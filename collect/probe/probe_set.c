@@ -1,6 +1,6 @@
 #include "collect/probe/probe_set.h"
 
-#include "collect/maps.h"
+#include "collect/code_files.h"
 #include "collect/system.h"
 
 #include <errno.h>

@@ -98,6 +98,7 @@ static void post_dropped(Ledger *ledger, Id next_stack, int64_t weight)
 {
     if (weight <= 0)
         return;
+    ledger->books->lost_time += samples_were_lost(ledger) ? weight : 0;
     Id stack = samples_were_lost(ledger)
                    ? named_stack(ledger, 0, FRAME_UNSAMPLED)
                    : named_stack(ledger,

@@ -15,6 +15,7 @@ typedef struct {
     int64_t period;
     bool kernel_visible;
     int64_t last_loss; /* when samples were last lost or throttled */
+    int64_t lost_time; /* the running time that has no ticks for that reason */
 } Books;
 
 /* Waiting time, and the number of waits that it came in. */

@@ -1,10 +1,11 @@
 #include "collect/sample/loader.h"
 
+#include "collect/maps.h"
+#include "collect/sample/salvage.h"
 #include "collect/system.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #define DELETED " (deleted)"
@@ -60,6 +61,15 @@ static char *path_from_here(const char *root, const char *name, const struct sta
     return g_strdup(same ? path : name);
 }
 
+/* NULL unless `fd` is an ELF file of the right build. */
+static Object *open_object(const MappedCode *code, int fd, const char *name, const char *root)
+{
+    g_autoptr(Object) object = fd < 0 ? NULL : object_new(fd, name, root, NULL);
+    bool right =
+        object && (!*code->build_id || g_str_equal(object_identity(object), code->build_id));
+    return right ? g_steal_pointer(&object) : NULL;
+}
+
 /* The module of the file at `candidate`, if that is the file that was mapped. */
 static Module *try_file(Loader *loader, const MappedCode *code, const char *name,
                         const char *candidate)
@@ -80,11 +90,11 @@ static Module *try_file(Loader *loader, const MappedCode *code, const char *name
 
     g_autofree char *root = g_strdup_printf("/proc/%d/root", code->pid);
     int fd = open(candidate, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    g_autoptr(Object) object = fd < 0 ? NULL : object_new(fd, name, root, NULL);
-    if (!object || (*code->build_id && strcmp(object_identity(object), code->build_id) != 0))
+    Object *object = open_object(code, fd, name, root);
+    if (!object)
         return NULL;
     g_autofree char *path = path_from_here(root, name, &file);
-    return add_module(loader, key, OBJECT_ELF, path, g_steal_pointer(&object));
+    return add_module(loader, key, OBJECT_ELF, path, object);
 }
 
 static Module *try_open_files(Loader *loader, const MappedCode *code, const char *name)
@@ -101,6 +111,14 @@ static Module *try_open_files(Loader *loader, const MappedCode *code, const char
     return module;
 }
 
+static Module *try_memory(Loader *loader, const MappedCode *code, const char *name)
+{
+    Object *object = open_object(code, salvage_file(code->pid, code->start, name), name, NULL);
+    g_autofree char *key = key_of_build(code);
+    return object ? add_module(loader, *code->build_id ? key : "salvaged", OBJECT_ELF, name, object)
+                  : NULL;
+}
+
 static Module *find_file(Loader *loader, const MappedCode *code, const char *name)
 {
     g_autoptr(GPtrArray) places = g_ptr_array_new_with_free_func(g_free);
@@ -110,12 +128,12 @@ static Module *find_file(Loader *loader, const MappedCode *code, const char *nam
     g_ptr_array_add(places, g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, code->pid,
                                             code->start, code->end));
     g_ptr_array_add(places, g_strdup_printf("/proc/%d/exe", code->pid));
-    for (guint i = 0; i < places->len; i++) {
-        Module *module = try_file(loader, code, name, places->pdata[i]);
-        if (module)
-            return module;
-    }
-    return try_open_files(loader, code, name);
+    Module *module = NULL;
+    for (guint i = 0; !module && i < places->len; i++)
+        module = try_file(loader, code, name, places->pdata[i]);
+    if (!module)
+        module = try_open_files(loader, code, name);
+    return module ? module : try_memory(loader, code, name);
 }
 
 static Module *module_of(Loader *loader, const MappedCode *code)
@@ -151,16 +169,12 @@ Mapping loader_load(Loader *loader, const MappedCode *code)
 
 void mapped_code_foreach(pid_t pid, MappedCodeVisitor *visit, void *data)
 {
-    g_autofree char *maps = system_read("/proc/%d/maps", pid);
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        MappedCode code = {.pid = pid, .parent = pid, .build_id = ""};
-        char access[5];
-        int path = 0;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &code.start,
-                   &code.end, access, &code.offset, &code.inode, &path) == 5 &&
-            access[2] == 'x') {
-            code.path = line + path;
-            visit(&code, data);
-        }
+    g_autoptr(GArray) maps = maps_read(pid);
+    for (guint i = 0; i < maps->len; i++) {
+        const MapsEntry *entry = &g_array_index(maps, MapsEntry, i);
+        if (entry->executable)
+            visit(&(MappedCode){pid, pid, entry->start, entry->end, entry->offset, entry->path, "",
+                                entry->inode},
+                  data);
     }
 }

@@ -264,12 +264,20 @@ static void on_exit_record(Recorder *recorder, const Record *record)
 static void on_loss(Recorder *recorder, const Record *record, LossKind kind, uint64_t count)
 {
     recorder->counts.lost[kind] += count;
+    recorder->unreported_loss &= kind != LOSS_SAMPLES;
     writer_add(recorder->setup.writer, TABLE_LOSS,
                &(LossRow){record->time, kind, (uint32_t)record->cpu, count});
     if (kind == LOSS_RECORDS)
         tasks_doubt(recorder->tasks);
     else if (kind == LOSS_SAMPLES || channel_of(recorder, record) == CHANNEL_CLOCK)
-        recorder->books.last_loss = record->time;
+        recorder->books.last_loss = MAX(recorder->books.last_loss, record->time);
+}
+
+static void on_ring_full(Recorder *recorder, const Record *record)
+{
+    int64_t until = *(const int64_t *)record->body - recorder->setup.epoch;
+    recorder->books.last_loss = MAX(recorder->books.last_loss, until);
+    recorder->unreported_loss = true;
 }
 
 void recorder_handle(const Record *stamped, void *data)
@@ -296,6 +304,9 @@ void recorder_handle(const Record *stamped, void *data)
         break;
     case PERF_RECORD_EXIT:
         on_exit_record(recorder, &record);
+        break;
+    case RECORD_RING_FULL:
+        on_ring_full(recorder, &record);
         break;
     case PERF_RECORD_UNTHROTTLE:
         on_loss(recorder, &record, LOSS_THROTTLED, 1);
@@ -366,5 +377,10 @@ CpuTimes recorder_finish(Recorder *recorder, int64_t now)
 {
     CpuTimes times = tasks_finish(recorder->tasks, now - recorder->setup.epoch);
     name_kernel_frames(recorder);
+    /* The kernel never tells of a loss that no record follows, so the missing ticks must. */
+    uint64_t missing = (uint64_t)(recorder->books.lost_time / recorder->setup.period);
+    if (recorder->unreported_loss && missing > recorder->counts.lost[LOSS_SAMPLES])
+        on_loss(recorder, &(Record){.time = recorder->books.last_loss}, LOSS_SAMPLES,
+                missing - recorder->counts.lost[LOSS_SAMPLES]);
     return times;
 }

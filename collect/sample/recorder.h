@@ -50,6 +50,7 @@ typedef struct {
     GArray *blocked; /* the tids that have blocked since the last looks */
     GByteArray *scratch;
     int64_t last_looks;
+    bool unreported_loss; /* a ring was full, and the kernel has not said what that cost */
     RecorderCounts counts;
 } Recorder;
 

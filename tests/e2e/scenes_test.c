@@ -29,6 +29,7 @@ static void libraries_that_take_turns_and_vanish_keep_their_names(void **state)
                        "$name.so library.c; done");
     scene_record(*state, "", "libraries");
     assert_scene_work(*state, "*;main;libraries;*library_work;red*");
+    /* Only root can open a file that is deleted and closed; memory holds only exported names. */
     assert_scene_work(*state, "*;main;libraries;*library_work;blue*");
 }
 

@@ -37,7 +37,7 @@ static void run_threads(int count, void *(*function)(void *))
 
 static void become_scene(const char *name)
 {
-    execl("/proc/self/exe", "scenes", name, NULL);
+    execl("./scenes", "scenes", name, NULL);
     _exit(1);
 }
 
@@ -56,6 +56,7 @@ PROFILED void deep(int number UNUSED)
 {
     descend(300, first_work);
     descend(3000, second_work);
+    KEEP_FRAME();
 }
 
 PROFILED void on_signal(int number)
@@ -129,6 +130,7 @@ PROFILED void system_time(int number UNUSED)
     first_work();
     in_kernel();
     second_work();
+    KEEP_FRAME();
 }
 
 PROFILED void *brief_thread(void *unused UNUSED)

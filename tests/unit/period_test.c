@@ -1,13 +1,13 @@
 #include "collect/sample/period.h"
 #include "tests/support/test.h"
 
-/* The share of 1000 samples that fall in the first 30% of a cycle. */
+/* The share of the samples that fall in the first 30% of a cycle, over at least 1000 of each. */
 static double share_of_phase(int64_t period, int64_t cycle, int64_t start)
 {
-    int inside = 0;
-    for (int i = 0; i < 1000; i++)
+    int64_t inside = 0, samples = 1000 * MAX(cycle / period, 1);
+    for (int64_t i = 0; i < samples; i++)
         inside += (start + i * period) % cycle < cycle * 3 / 10;
-    return inside / 1000.0;
+    return (double)inside / (double)samples;
 }
 
 static void no_rate_falls_into_step_with_a_round_cycle(void **state G_GNUC_UNUSED)

@@ -53,6 +53,8 @@ static size_t filled_at(int64_t time)
 static void expect_next(const Record *record, void *data)
 {
     int64_t *next = data;
+    if (record->type == RECORD_RING_FULL)
+        return;
     SampleBody body = record_sample(record, LAYOUT);
     assert_int_equal(record->time, (*next)++);
     assert_int_equal(body.kernel_count, 1);
