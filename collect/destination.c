@@ -101,22 +101,61 @@ static bool keep_earlier(Destination *destination, GError **error)
     return true;
 }
 
-static bool create(Destination *destination, mode_t mode, GError **error)
+static bool fail_to_create(const char *path, GError **error)
 {
-    const char *path = destination->path;
-    destination->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (destination->fd < 0 && errno != EEXIST) {
-        int cause = errno;
-        if (destination->kept)
-            move(destination->kept, path);
-        return error_fail(error, "cannot create %s: %s; choose another place with -o", path,
-                          g_strerror(cause));
-    }
-    return (destination->fd >= 0 && lock(destination->fd, F_WRLCK, path)) ||
-           fail_in_use(path, error);
+    return error_fail(error, "cannot create %s: %s; choose another place with -o", path,
+                      g_strerror(errno));
 }
 
-Destination *destination_new(const Options *options, GError **error)
+static bool write_all(int fd, GBytes *bytes)
+{
+    size_t left;
+    const char *next = g_bytes_get_data(bytes, &left);
+    for (ssize_t written; left > 0; next += written, left -= (size_t)written) {
+        if ((written = write(fd, next, left)) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* SQLite would write into a side file that somebody else has put there. */
+static bool clear_side_files(const char *path, GError **error)
+{
+    for (size_t i = 1; i < G_N_ELEMENTS(SUFFIXES); i++) {
+        g_autofree char *side = g_strconcat(path, SUFFIXES[i], NULL);
+        if (unlink(side) != 0 && errno != ENOENT)
+            return fail_to_create(side, error);
+    }
+    return true;
+}
+
+/* Only one of two recorders can link a name. Some file systems have no links. */
+static bool publish(const char *draft, const char *path, GError **error)
+{
+    if (link(draft, path) != 0 && (errno == EEXIST || rename(draft, path) != 0))
+        return errno == EEXIST ? fail_in_use(path, error) : fail_to_create(path, error);
+    return true;
+}
+
+static bool create(Destination *destination, GBytes *seed, int mode, GError **error)
+{
+    const char *path = destination->path;
+    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
+    destination->fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, mode);
+    if (destination->fd < 0)
+        return fail_to_create(path, error);
+    lock(destination->fd, F_WRLCK, draft);
+    bool created = (write_all(destination->fd, seed) || fail_to_create(path, error)) &&
+                   keep_earlier(destination, error) && publish(draft, path, error);
+    unlink(draft);
+    if (created && !clear_side_files(path, error)) {
+        destination_abandon(destination);
+        return false;
+    }
+    return created;
+}
+
+Destination *destination_new(const Options *options, GBytes *seed, GError **error)
 {
     g_autoptr(GString) path = g_string_new(NULL);
     if (!expand(options->output, path, error))
@@ -124,8 +163,8 @@ Destination *destination_new(const Options *options, GError **error)
     g_autoptr(Destination) destination = g_new(Destination, 1);
     *destination = (Destination){.path = g_strdup(path->str), .fd = -1};
     /* A recording of the whole machine tells of other users' programs. */
-    mode_t mode = options->all ? 0600 : 0666;
-    if (!keep_earlier(destination, error) || !create(destination, mode, error))
+    int mode = options->all ? 0600 : 0666;
+    if (!create(destination, seed, mode, error))
         return NULL;
     return g_steal_pointer(&destination);
 }

@@ -12,7 +12,8 @@ typedef struct {
     int fd;
 } Destination;
 
-Destination *destination_new(const Options *options, GError **error);
+/* The file holds `seed` from the moment that it has its name. */
+Destination *destination_new(const Options *options, GBytes *seed, GError **error);
 
 /* Nothing was recorded: removes the new file and puts the earlier one back. */
 void destination_abandon(Destination *destination);

@@ -2,6 +2,7 @@
 
 #include "collect/destination.h"
 #include "collect/modes.h"
+#include "format/store.h"
 
 #include <sys/utsname.h>
 
@@ -26,31 +27,30 @@ bool session_commit(Session *session, GError **error)
     return writer_commit(session->writer, error);
 }
 
-static bool record(Session *session, const Mode *mode, const char *path, GError **error)
+static RunRow describe_run(const Mode *mode, const char *command, struct utsname *system)
 {
-    g_autoptr(Writer) writer = writer_new(path, error);
-    if (!writer)
-        return false;
-    struct utsname system;
-    uname(&system);
-    g_autofree char *command = describe_target(session->options);
-    session->writer = writer;
-    session->run = (RunRow){
+    uname(system);
+    return (RunRow){
         .mode = mode->name,
         .command = command,
-        .host = system.nodename,
+        .host = system->nodename,
         .rank = destination_rank(),
-        .arch = system.machine,
-        .kernel = system.release,
+        .arch = system->machine,
+        .kernel = system->release,
         .version = RECANA_VERSION,
         .cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
         .mhz = system_mhz(),
         .started = system_clock(CLOCK_REALTIME),
     };
-    session->epoch = system_now();
-    writer_add(writer, TABLE_RUN, &session->run);
+}
 
-    if (!session_commit(session, error) || !mode->run(session, error)) {
+static bool record(Session *session, const Mode *mode, const char *path, GError **error)
+{
+    g_autoptr(Writer) writer = writer_new(path, error);
+    if (!writer)
+        return false;
+    session->writer = writer;
+    if (!mode->run(session, error)) {
         writer_close(writer, NULL);
         return false;
     }
@@ -74,11 +74,20 @@ bool session_record(const Options *options, GString *notes, int *status, GError 
 {
     const Mode *mode = mode_choose(options, error);
     g_autoptr(Target) target = mode ? target_new(options, error) : NULL;
-    g_autoptr(Destination) destination = target ? destination_new(options, error) : NULL;
+    if (!target)
+        return false;
+    struct utsname system;
+    g_autofree char *command = describe_target(options);
+    Session session = {.options = options,
+                       .target = target,
+                       .notes = notes,
+                       .run = describe_run(mode, command, &system),
+                       .epoch = system_now()};
+    g_autoptr(GBytes) seed = store_seed(&session.run, error);
+    g_autoptr(Destination) destination = seed ? destination_new(options, seed, error) : NULL;
     if (!destination)
         return false;
 
-    Session session = {.options = options, .target = target, .notes = notes};
     bool recorded = record(&session, mode, destination->path, error);
     if (!target_has_started(target)) {
         destination_abandon(destination);

@@ -45,12 +45,10 @@ static bool store_run(Store *store, const char *sql, GError **error)
     return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || store_fail(store, error);
 }
 
-Store *store_new(const char *path, GError **error)
+static Store *store_open(const char *path, const char *name, GError **error)
 {
     g_autoptr(Store) store = g_new0(Store, 1);
     store->path = g_strdup(path);
-    /* SQLite gives a meaning of its own to relative names such as "file:x" and ":memory:". */
-    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     if (sqlite3_open_v2(name, &store->db, flags, NULL) != SQLITE_OK) {
         store_fail(store, error);
@@ -60,12 +58,33 @@ Store *store_new(const char *path, GError **error)
 
     /* A killed process loses nothing that it has written, so there is no need to sync. With a
      * checkpoint after each commit, the file is of use even to someone who copies it alone. */
-    g_autofree char *sql = g_strdup_printf(
-        "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL;"
-        "PRAGMA wal_autocheckpoint = 1;"
-        "BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\nCOMMIT",
-        EXPERIMENT_APPLICATION_ID, EXPERIMENT_VERSION, schema_sql);
-    return store_run(store, sql, error) ? g_steal_pointer(&store) : NULL;
+    if (!store_run(store,
+                   "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
+                   "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 1",
+                   error))
+        return NULL;
+    bool seeded = sqlite3_exec(store->db, "SELECT id FROM run", NULL, NULL, NULL) == SQLITE_OK;
+    g_autofree char *sql =
+        g_strdup_printf("BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d;\n%s\nCOMMIT",
+                        EXPERIMENT_APPLICATION_ID, EXPERIMENT_VERSION, schema_sql);
+    return seeded || store_run(store, sql, error) ? g_steal_pointer(&store) : NULL;
+}
+
+Store *store_new(const char *path, GError **error)
+{
+    /* SQLite gives a meaning of its own to relative names such as "file:x" and ":memory:". */
+    g_autofree char *name = g_strconcat(g_path_is_absolute(path) ? "" : "./", path, NULL);
+    return store_open(path, name, error);
+}
+
+GBytes *store_seed(const RunRow *run, GError **error)
+{
+    g_autoptr(Store) store = store_open("an experiment", ":memory:", error);
+    if (!store || !store_append(store, TABLE_RUN, run, 1, error))
+        return NULL;
+    sqlite3_int64 size = 0;
+    void *bytes = sqlite3_serialize(store->db, "main", &size, 0);
+    return g_bytes_new_with_free_func(bytes, (size_t)size, sqlite3_free, bytes);
 }
 
 static char *statement_sql(const TableLayout *layout, StatementKind kind)

@@ -11,6 +11,10 @@ typedef struct Store Store;
 
 Store *store_new(const char *path, GError **error);
 
+/* The whole file of an experiment that has only this run, as row 1. A store can go on from it, so
+ * a file can be an experiment from the moment that it has its name. */
+GBytes *store_seed(const RunRow *run, GError **error);
+
 bool store_begin(Store *store, GError **error);
 bool store_append(Store *store, TableId table, const void *rows, size_t count, GError **error);
 bool store_replace(Store *store, TableId table, Id id, const void *row, GError **error);

@@ -10,7 +10,7 @@
 
 typedef struct Writer Writer;
 
-/* `path` is an empty file that the caller has made, or does not exist. */
+/* `path` does not exist, is empty, or holds a seed from store_seed. */
 Writer *writer_new(const char *path, GError **error);
 
 /* Copies a row of the table's structure, text included, and returns its id. */
