@@ -55,6 +55,14 @@ static const Metric *sort_metric(const Request *request)
 
 const Metric *request_metric(const Request *request, GError **error)
 {
+    /* Its events have totals, which a report on samples would show as zeros. */
+    const Report *fitting = report_default(request->profile->runs[1].mode);
+    if (fitting->mode && fitting != request->report &&
+        !experiment_count(request->profile->experiment, TABLE_SAMPLE)) {
+        (void)error_fail(error, "%s holds counts and no samples; see them with --%s",
+                         request->paths[0], fitting->option.name);
+        return NULL;
+    }
     const char *name = request_value(request, "metric");
     if (name)
         return profile_metric(request->profile, name, error);

@@ -156,6 +156,8 @@ bool database_init(Database *database, const char *path, GError **error)
         !database_query(database, "PRAGMA page_count", &pages, error) ||
         !database_query(database, "PRAGMA page_size", &page_size, error))
         return false;
+    if (pages <= 1)
+        return not_an_experiment(path, ": it is empty", error);
     if (application != EXPERIMENT_APPLICATION_ID || version < 1)
         return not_an_experiment(path, ", but some other SQLite database", error);
     if (version > EXPERIMENT_VERSION)

@@ -240,6 +240,16 @@ static void mistakes_get_a_cure(void **state)
     }
 }
 
+static void counts_are_not_shown_as_empty_samples(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_ok(box, "rec --count -o exp.db -e page-faults -- true");
+    assert_true(
+        report_value(sandbox_json(box, "ana exp.db --format json"), "page-faults", "value") > 0);
+    assert_int_equal(sandbox_run(box, "ana exp.db --functions"), 1);
+    assert_contains(box->err, "see them with --counters");
+}
+
 static void colour_is_for_terminals(void **state)
 {
     Sandbox *box = *state;
@@ -293,6 +303,7 @@ int main(void)
         sandbox_test(nameless_openmp_regions_join_their_owner),
         sandbox_test(many_ranks_merge),
         sandbox_test(mistakes_get_a_cure),
+        sandbox_test(counts_are_not_shown_as_empty_samples),
         sandbox_test(colour_is_for_terminals),
         sandbox_test_both(output_is_whole_or_absent),
         sandbox_test(root_distrusts_what_is_at_the_output_path),
