@@ -61,7 +61,8 @@ static bool start(Session *session, const char *tool, int socket, GError **error
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add_many(builder, tool, "--tool=recana", "--command-line-only=yes", "-q", log,
                             "--trace-children=yes", "--vgdb=no", "--fair-sched=try",
-                            "--max-threads=2000", "--sigill-diagnostics=no", "--", NULL);
+                            "--max-threads=2000", "--sigill-diagnostics=no", "--argv0=", "--",
+                            NULL);
     g_strv_builder_addv(builder, (const char **)session->options->command);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
     fcntl(socket, F_SETFD, 0);

@@ -27,18 +27,6 @@ ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own, Int fd)
     return 0;
 }
 
-/* The core preloads a library that only serves tools which replace functions. Loading it would add
- * to the counts. It comes first in the variable, before whatever the user had there. */
-static void cancel_preload(void)
-{
-    HChar *list = VG_(getenv)("LD_PRELOAD");
-    HChar *own = list ? VG_(strstr)(list, "vgpreload_core") : NULL;
-    if (!own)
-        return;
-    const HChar *colon = VG_(strchr)(own, ':'), *rest = colon ? colon + 1 : "";
-    VG_(memmove)(list, rest, VG_(strlen)(rest) + 1);
-}
-
 static void announce_program(void)
 {
     channel_begin(WIRE_PROGRAM, VG_(basename)(VG_(args_the_exename)))->parent = VG_(getppid)();
@@ -77,6 +65,7 @@ static Bool is_exec(UInt number)
 static void before_syscall(ThreadId tid, UInt number, UWord *args, UInt count)
 {
     if (is_exec(number)) {
+        disguise_before_exec((const HChar *const *)args[number == __NR_execve ? 1 : 2]);
         report_all();
     } else if (number == __NR_munmap || number == __NR_mremap ||
                (number == __NR_mmap && args[3] & VKI_MAP_FIXED)) {
@@ -113,8 +102,7 @@ static void on_start(void)
     /* With chasing, VEX runs the second half of an && ahead of time, and it would be counted. */
     VG_(clo_vex_control).guest_chase = False;
     VG_(clo_vex_control).iropt_register_updates_default = VexRegUpdAllregsAtEachInsn;
-    VG_(prctl)(VKI_PR_SET_NAME, (Addr)VG_(basename)(VG_(args_the_exename)), 0, 0, 0);
-    cancel_preload();
+    disguise_start();
     counts_init();
     memory_init();
     channel_open();
@@ -124,6 +112,11 @@ static void on_start(void)
 static void on_finish(Int status)
 {
     report_all();
+}
+
+static void print_usage(void)
+{
+    VG_(printf)("    none for users: rec --exact starts this program\n");
 }
 
 static void init(void)
@@ -136,6 +129,7 @@ static void init(void)
     VG_(details_avg_translation_sizeB)(400);
 
     VG_(basic_tool_funcs)(on_start, on_block, on_finish);
+    VG_(needs_command_line_options)(disguise_takes_option, print_usage, print_usage);
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
     VG_(track_new_mem_startup)(on_mapping);
     VG_(track_new_mem_mmap)(on_mapping);

@@ -202,7 +202,7 @@ static Bool is_programs_own(const NSegment *segment)
 }
 
 /* Reports from `start` up to the first edge of an area, or to `end`, and returns where it stopped.
- * Only a .bss goes on into the next segment, because it begins in the file's last page. */
+ * A .bss or a heap may go on into the next segment. */
 static Addr report_piece(const NSegment *segment, Addr start, Addr end, Sending sending)
 {
     const Area *inside = NULL;
@@ -215,7 +215,7 @@ static Addr report_piece(const NSegment *segment, Addr start, Addr end, Sending 
         if (area->start <= start)
             inside = area;
     }
-    if (!inside || inside->kind != WIRE_AREA_BSS)
+    if (!inside || inside->kind == WIRE_AREA_STACK)
         end = VG_MIN(end, segment->end + 1);
     ULong references = take_references(start, end);
     if (sending == SEND_CODE || (!references && !(sending == SEND_ALL && is_programs_own(segment))))

@@ -35,6 +35,12 @@ WireMessage *channel_begin_mapping(WireKind kind, const NSegment *segment);
 
 void channel_send(void);
 
+/* disguise.c: the program sees the name and the libraries that it would without Valgrind. */
+
+Bool disguise_takes_option(const HChar *option);
+void disguise_start(void);
+void disguise_before_exec(const HChar *const *arguments);
+
 /* counts.c: a counter for each straight run of code, in each thread, and what each stands for. */
 
 enum {
