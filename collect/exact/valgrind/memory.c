@@ -129,12 +129,16 @@ void memory_add_code(const NSegment *segment)
 
 void memory_add_heap(Addr start, SizeT size, ThreadId tid)
 {
-    Area *heap = area_find(WIRE_AREA_HEAP, start - 1);
-    Area added = {VG_PGROUNDDN(start), VG_PGROUNDUP(start + size), WIRE_AREA_HEAP, NULL};
-    if (heap)
-        heap->end = VG_MAX(heap->end, added.end);
-    else if (size)
-        VG_(addToXA)(memory.areas, &added);
+    Area *area;
+    FOR_EACH_AREA(area)
+    {
+        if (area->kind == WIRE_AREA_HEAP) {
+            area->end = VG_MAX(area->end, VG_PGROUNDUP(start + size));
+            return;
+        }
+    }
+    Area heap = {VG_PGROUNDDN(start), VG_PGROUNDUP(start + size), WIRE_AREA_HEAP, NULL};
+    VG_(addToXA)(memory.areas, &heap);
 }
 
 void memory_add_stack(ThreadId tid)
