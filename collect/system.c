@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/uio.h>
 
 int64_t system_clock(clockid_t clock)
 {
@@ -56,6 +57,15 @@ char *system_read(const char *format, ...)
     char *text = NULL;
     g_file_get_contents(path, &text, NULL, NULL);
     return text;
+}
+
+void system_read_memory(pid_t tid, uint64_t address, size_t size, GByteArray *bytes)
+{
+    size = MIN(size, INT32_MAX);
+    struct iovec to = {g_byte_array_set_size(bytes, (guint)size)->data, size},
+                 from = {(void *)address, size};
+    ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
+    g_byte_array_set_size(bytes, (guint)MAX(copied, 0));
 }
 
 int64_t system_time_taken(void)

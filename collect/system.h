@@ -36,6 +36,9 @@ GArray *system_numbered_entries(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The text of a file, or NULL. */
 char *system_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* Replaces `bytes` with up to `size` bytes of a task's memory: fewer if its mapping ends. */
+void system_read_memory(pid_t tid, uint64_t address, size_t size, GByteArray *bytes);
+
 /* Nanoseconds since boot, over all CPUs, in which a hypervisor or an interrupt held the CPU. */
 int64_t system_time_taken(void);
 

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 enum {
     FIRST_COPY = 8 << 10,
@@ -68,15 +67,13 @@ bool blocked_thread_read(BlockedThread *thread, pid_t pid, pid_t tid, Unwinder *
 
     /* Most stacks are small, and the read stops by itself where the stack's mapping ends. */
     for (size_t size = FIRST_COPY;; size *= 4) {
-        g_byte_array_set_size(buffer, (guint)size);
-        struct iovec to = {buffer->data, size}, from = {(void *)call.sp, size};
-        ssize_t copied = process_vm_readv(tid, &to, 1, &from, 1, 0);
-        if (copied <= 0)
+        system_read_memory(tid, call.sp, size, buffer);
+        if (buffer->len == 0)
             return false;
         thread->copied = system_now();
-        Cursor cursor = cursor_from_pointers(call.pc, call.sp, buffer->data, (size_t)copied);
+        Cursor cursor = cursor_from_pointers(call.pc, call.sp, buffer->data, buffer->len);
         thread->walk = unwinder_walk(unwinder, space, cursor);
-        if (thread->walk.complete || (size_t)copied < size || size >= LARGEST_COPY)
+        if (thread->walk.complete || buffer->len < size || size >= LARGEST_COPY)
             return true;
     }
 }

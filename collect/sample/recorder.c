@@ -54,6 +54,7 @@ Recorder *recorder_new(const RecorderSetup *setup)
         .scratch = g_byte_array_new(),
     };
     recorder->tasks = tasks_new(&recorder->books, setup->started, write_thread_counters, recorder);
+    recorder->deep = deep_stacks_new(recorder->unwinder);
     Id *events = recorder->books.events;
     events[ROLE_RUNNING] = add_event_row(writer, "cpu", ROLE_RUNNING, setup->period);
     events[ROLE_RUNNABLE] = add_event_row(writer, "runnable", ROLE_RUNNABLE, 0);
@@ -66,6 +67,7 @@ Recorder *recorder_new(const RecorderSetup *setup)
 void recorder_free(Recorder *recorder)
 {
     tasks_free(recorder->tasks);
+    deep_stacks_free(recorder->deep);
     unwinder_free(recorder->unwinder);
     kallsyms_free(recorder->kallsyms);
     catalog_free(recorder->books.catalog);
@@ -128,9 +130,11 @@ static Thread *thread_of(Recorder *recorder, const Record *record, EventRole sta
 }
 
 /* Returns 0 if the sample has no user part: the thread is the kernel's, or is changing programs. */
-static Id user_stack(Recorder *recorder, Process *process, const SampleBody *body, bool *complete)
+static Id user_stack(Recorder *recorder, Thread *thread, int64_t time, const SampleBody *body,
+                     bool *complete)
 {
     Catalog *catalog = recorder->books.catalog;
+    Process *process = thread->process;
     *complete = true;
     if (!body->registers)
         return 0;
@@ -142,6 +146,9 @@ static Id user_stack(Recorder *recorder, Process *process, const SampleBody *bod
     if (process->in_exec && body->kernel_count && !walk.complete)
         return 0;
     process->in_exec = false;
+    if (!walk.complete && walk.cut == FRAME_CUT_COPY && !body->is_32_bit)
+        walk = deep_stacks_walk(recorder->deep, thread->tid, recorder->setup.epoch + time, space,
+                                cursor);
     *complete = walk.complete;
     return catalog_stack_of(catalog, 0, walk.frames, walk.count);
 }
@@ -164,7 +171,7 @@ static void on_sample(Recorder *recorder, const Record *record)
         return;
     SampleBody body = record_sample(record, recorder->setup.layout);
     bool complete;
-    Id user = user_stack(recorder, thread->process, &body, &complete);
+    Id user = user_stack(recorder, thread, record->time, &body, &complete);
     Id stack = add_kernel_frames(recorder, user, &body);
     if (channel == CHANNEL_CLOCK) {
         ledger_sample(&thread->ledger, record->time, record->cpu, user, stack);

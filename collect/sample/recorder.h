@@ -4,8 +4,8 @@
 #pragma once
 
 #include "collect/record.h"
+#include "collect/sample/deep.h"
 #include "collect/sample/tasks.h"
-#include "collect/unwind/unwind.h"
 
 typedef struct {
     Writer *writer;
@@ -41,6 +41,7 @@ typedef struct {
     Books books;
     Tasks *tasks;
     Unwinder *unwinder;
+    DeepStacks *deep;
     Module *kernel;
     struct Kallsyms *kallsyms;
     GArray *events; /* of SampledEvent */

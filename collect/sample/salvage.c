@@ -5,16 +5,6 @@
 
 #include <elf.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
-
-static bool copy_mapping(pid_t pid, const MapsEntry *entry, int fd)
-{
-    size_t size = entry->end - entry->start;
-    g_autofree void *bytes = g_try_malloc(size);
-    struct iovec to = {bytes, size}, from = {(void *)entry->start, size};
-    ssize_t copied = bytes ? process_vm_readv(pid, &to, 1, &from, 1, 0) : -1;
-    return copied > 0 && pwrite(fd, bytes, (size_t)copied, (off_t)entry->offset) == copied;
-}
 
 #define READ_AT(fd, value, offset) \
     (pread(fd, &(value), sizeof(value), (off_t)(offset)) == sizeof(value))
@@ -60,17 +50,19 @@ int salvage_file(pid_t pid, uint64_t address, const char *path)
         if (entries[i].offset == 0 && entries[i].inode && g_str_has_prefix(entries[i].path, path))
             first = &entries[i];
     }
-    char magic[SELFMAG];
-    if (!first ||
-        process_vm_readv(pid, &(struct iovec){magic, SELFMAG}, 1,
-                         &(struct iovec){(void *)first->start, SELFMAG}, 1, 0) != SELFMAG ||
-        memcmp(magic, ELFMAG, SELFMAG) != 0)
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    if (first)
+        system_read_memory(pid, first->start, SELFMAG, bytes);
+    if (bytes->len < SELFMAG || memcmp(bytes->data, ELFMAG, SELFMAG) != 0)
         return -1;
 
     g_auto(Fd) fd = memfd_create("salvage", MFD_CLOEXEC);
     const MapsEntry *entry = first;
     /* The gaps between segments cannot be read, and nothing needs them. */
-    for (; entry < entries + maps->len && entry->inode == first->inode; entry++)
-        copy_mapping(pid, entry, fd);
+    for (; entry < entries + maps->len && entry->inode == first->inode; entry++) {
+        system_read_memory(pid, entry->start, entry->end - entry->start, bytes);
+        if (pwrite(fd, bytes->data, bytes->len, (off_t)entry->offset) != bytes->len)
+            return -1;
+    }
     return address < entry[-1].end && mend(fd, first->start) ? g_steal_fd(&fd) : -1;
 }

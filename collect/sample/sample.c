@@ -53,6 +53,8 @@ static int64_t catch_up(Loop *loop)
     int64_t now = 0;
     for (int i = 0; i < TRIES && system_now() - now > FRESH_NS; i++) {
         now = system_now();
+        if (deep_stacks_snapshot(loop->recorder->deep))
+            loop->alert_until = now + ALERT_NS;
         stream_read(taps_stream(loop->taps), now, recorder_handle, loop->recorder);
         if (!recorder_has_blocked(loop->recorder))
             break;

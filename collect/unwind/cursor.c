@@ -4,16 +4,16 @@
 
 Cursor cursor_from_sample(const uint64_t *registers, const uint8_t *stack, size_t size)
 {
-    Cursor cursor = {.stack = stack, .stack_size = size};
+    Cursor cursor = {.stack = {stack, 0, size}};
     for (unsigned i = 0; i < ARCH.sample_count; i++)
         cursor_set(&cursor, ARCH.sample_order[i], registers[i]);
-    cursor.stack_address = cursor.registers[ARCH.sp];
+    cursor.stack.address = cursor.registers[ARCH.sp];
     return cursor;
 }
 
 Cursor cursor_from_pointers(uint64_t pc, uint64_t sp, const uint8_t *stack, size_t size)
 {
-    Cursor cursor = {.stack = stack, .stack_address = sp, .stack_size = size};
+    Cursor cursor = {.stack = {stack, sp, size}};
     cursor_set(&cursor, ARCH.pc, pc);
     cursor_set(&cursor, ARCH.sp, sp);
     return cursor;
@@ -21,15 +21,16 @@ Cursor cursor_from_pointers(uint64_t pc, uint64_t sp, const uint8_t *stack, size
 
 static inline bool read_saved(const Cursor *cursor, unsigned reg, uint64_t address, uint64_t *value)
 {
-    if (G_LIKELY(cursor_read(cursor, address, value)))
+    if (G_LIKELY(memory_read(&cursor->stack, address, value)))
         return true;
     /* Compilers leave a rule in force after the epilogue has popped its register. */
     enum {
         POPPED_BYTES = 128
     };
+    if (cursor->stack.address - address - 1 >= POPPED_BYTES)
+        return memory_read(&cursor->outer, address, value);
     *value = cursor->registers[reg];
-    return cursor->stack_address - address - 1 < POPPED_BYTES && reg != ARCH.pc &&
-           cursor_knows(cursor, reg);
+    return reg != ARCH.pc && cursor_knows(cursor, reg);
 }
 
 static inline bool evaluate(const Cursor *cursor, const CfiValue *rule, uint64_t cfa,
@@ -52,6 +53,15 @@ static inline bool evaluate(const Cursor *cursor, const CfiValue *rule, uint64_t
     default:
         return false;
     }
+}
+
+static void trail_extend(Trail *trail, uint64_t sp, const uint64_t *values, unsigned count)
+{
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
+    trail->sp = trail->last = sp;
+    for (unsigned i = 0; i < count; i++)
+        trail->last = (trail->last ^ trail->last >> 32) * odd + values[i];
+    trail->all = (trail->all ^ trail->all >> 32) * odd + trail->last;
 }
 
 bool cursor_step(Cursor *cursor, const CfiRule *rule, FrameKind *cut)
@@ -86,5 +96,7 @@ bool cursor_step(Cursor *cursor, const CfiRule *rule, FrameKind *cut)
         *cut = FRAME_CUT_GARBAGE;
         return false;
     }
+    if (G_UNLIKELY(cursor->trail))
+        trail_extend(cursor->trail, cursor->registers[ARCH.sp], values, rule->count);
     return true;
 }

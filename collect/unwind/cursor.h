@@ -4,13 +4,25 @@
 #include "collect/arch/arch.h"
 #include "format/rows.h"
 
+/* A copy of some of a thread's memory. The caller keeps the bytes. */
+typedef struct {
+    const uint8_t *bytes;
+    uint64_t address;
+    size_t size;
+} Memory;
+
+/* Digests of what the steps of a walk have restored, by which two walks can be compared. */
+typedef struct {
+    uint64_t all, last;
+    uint64_t sp; /* after the last step */
+} Trail;
+
 typedef struct {
     uint64_t registers[CFI_REGISTERS];
     uint64_t known; /* a bit for each register */
-
-    const uint8_t *stack; /* the copy, which the caller keeps */
-    uint64_t stack_address;
-    size_t stack_size;
+    Memory stack;   /* from the stack pointer up */
+    Memory outer;   /* for what lies beyond that; may be empty */
+    Trail *trail;   /* may be NULL */
 } Cursor;
 
 /* From the registers of a sample, in the kernel's order. */
@@ -30,14 +42,20 @@ static inline void cursor_set(Cursor *cursor, unsigned reg, uint64_t value)
     cursor->known |= UINT64_C(1) << reg;
 }
 
-/* A word of the stack; false if the copy does not hold it. */
+static inline bool memory_read(const Memory *memory, uint64_t address, uint64_t *value)
+{
+    uint64_t offset = address - memory->address;
+    if (offset >= memory->size || memory->size - offset < sizeof *value)
+        return false;
+    memcpy(value, memory->bytes + offset, sizeof *value);
+    return true;
+}
+
+/* A word of the stack; false if no copy holds it. */
 static inline bool cursor_read(const Cursor *cursor, uint64_t address, uint64_t *value)
 {
-    uint64_t offset = address - cursor->stack_address;
-    if (offset >= cursor->stack_size || cursor->stack_size - offset < sizeof *value)
-        return false;
-    memcpy(value, cursor->stack + offset, sizeof *value);
-    return true;
+    return memory_read(&cursor->stack, address, value) ||
+           memory_read(&cursor->outer, address, value);
 }
 
 /* Moves to the caller's frame, or says in `cut` why it cannot. */

@@ -140,7 +140,7 @@ static bool read_word(Dwfl *dwfl G_GNUC_UNUSED, Dwarf_Addr address, Dwarf_Word *
     /* A register that has been popped lies just below the copy, and libdwfl would lose it. */
     const Cursor *cursor = &((Oracle *)data)->cursor;
     *word = cursor->registers[ARCH.fp];
-    return cursor_read(cursor, address, word) || cursor->stack_address - address <= 128;
+    return cursor_read(cursor, address, word) || cursor->stack.address - address <= 128;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *data)
