@@ -162,12 +162,14 @@ static int by_importance(const void *a, const void *b)
 
 static void diff_fill(const Diff *diff, Table *table)
 {
-    static const char *const AMOUNTS[] = {"base", "new", "delta", "low", "high"};
-    bool seconds = diff->metrics[SIDE_NEW]->unit == UNIT_TIME;
+    CellType amount = diff->metrics[SIDE_NEW]->unit == UNIT_TIME ? CELL_SECONDS : CELL_COUNT;
     table_add_column(table, "name", CELL_NAME);
     table_add_column(table, "object", CELL_TEXT)->hidden = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(AMOUNTS); i++)
-        table_add_column(table, AMOUNTS[i], seconds ? CELL_SECONDS : CELL_COUNT);
+    table_add_column(table, "base", amount);
+    table_add_column(table, "new", amount);
+    table_add_column(table, "delta", amount);
+    table_add_column(table, "low", amount)->hidden = !diff->changes->margin;
+    table_add_column(table, "high", amount)->hidden = !diff->changes->margin;
     table_add_column(table, "change", CELL_FRACTION)->optional = true;
     table_add_column(table, "verdict", CELL_TEXT);
     table_add_column(table, "includes", CELL_TEXT)->hidden = true;
@@ -192,10 +194,15 @@ static void diff_state_outcome(const Diff *diff, Table *table)
         verdicts[diff->changes[key].verdict]++;
 
     double base = MAX(total->mean[SIDE_BASE], 1) / 100;
-    table_add_note(table, "Total %s: %+.1f%% ± %.1f%%, %s. Functions: %u slower, %u faster.",
-                   diff->metrics[SIDE_NEW]->name, change_delta(total) / base, total->margin / base,
-                   total->verdict == CHANGE_NONE ? "within the noise" : VERDICTS[total->verdict],
-                   verdicts[CHANGE_SLOWER], verdicts[CHANGE_FASTER]);
+    g_autofree char *change =
+        total->margin
+            ? g_strdup_printf("%+.1f%% ± %.1f%%", change_delta(total) / base, total->margin / base)
+            : g_strdup_printf("%+.4f%%", change_delta(total) / base);
+    const char *verdict = total->verdict == CHANGE_NONE && total->margin ? "within the noise"
+                                                                         : VERDICTS[total->verdict];
+    table_add_note(table, "Total %s: %s, %s. Functions: %u slower, %u faster.",
+                   diff->metrics[SIDE_NEW]->name, change, verdict, verdicts[CHANGE_SLOWER],
+                   verdicts[CHANGE_FASTER]);
     if (runs[SIDE_BASE] + runs[SIDE_NEW] > SIDE_COUNT)
         table_add_note(table, "Means of %u base and %u new runs, with the spread between them.",
                        runs[SIDE_BASE], runs[SIDE_NEW]);

@@ -15,23 +15,22 @@ static Side other_side(Side side)
     return side == SIDE_BASE ? SIDE_NEW : SIDE_BASE;
 }
 
-static bool has_build(const Profile *profile, const char *identity)
-{
-    for (Id object = 1; object <= profile->object_count; object++)
-        if (g_str_equal(profile->objects[object].identity, identity))
-            return true;
-    return false;
-}
-
-/* An offset means nothing in another build, so there an object's nameless functions become one. */
+/* An offset means nothing in another build, so there an object's nameless functions become one.
+ * So do those of all objects that were renamed too. */
 static char *lasting_name(const Profile *profile, const Function *function, const Profile *other)
 {
     const char *name = function->name, *object = function->object_name;
-    bool nameless =
-        g_str_has_prefix(name, object) && g_str_has_prefix(name + strlen(object), "+0x");
-    if (nameless && !has_build(other, profile->objects[function->object].identity))
-        return g_strconcat(object, "+*", NULL);
-    return g_strdup(name);
+    if (!g_str_has_prefix(name, object) || !g_str_has_prefix(name + strlen(object), "+0x"))
+        return g_strdup(name);
+    bool rebuilt = false;
+    for (Id id = 1; id <= other->object_count; id++) {
+        if (!g_str_equal(profile_object_name(other, id), object))
+            continue;
+        if (g_str_equal(other->objects[id].identity, profile->objects[function->object].identity))
+            return g_strdup(name);
+        rebuilt = true;
+    }
+    return rebuilt ? g_strconcat(object, "+*", NULL) : g_strdup("<Nameless>");
 }
 
 static void match_names(Match *match, Side side, GHashTable *known)

@@ -6,7 +6,7 @@
 #include "analyze/report.h"
 #include "analyze/text.h"
 
-#include <inttypes.h>
+#include <math.h>
 
 typedef enum {
     CATEGORY_OTHER,
@@ -65,6 +65,27 @@ static void subset_empty(Subset *subset)
     g_array_set_size(subset->ids, 0);
 }
 
+/* printf would take half of the export's time. */
+static void put_integer(FILE *out, int64_t value)
+{
+    char text[24], *start = text + sizeof text;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--start = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--start = '-';
+    fwrite_unlocked(start, 1, text + sizeof text - start, out);
+}
+
+static void put_row(FILE *out, const Subset *subset, Id id)
+{
+    if (id)
+        put_integer(out, subset_row(subset, id));
+    else
+        fputs("null", out);
+}
+
 /* Writes a column of `count` cells, each by a statement that may use `row`. */
 #define put_column(out, name, count, statement)     \
     do {                                            \
@@ -78,12 +99,13 @@ static void subset_empty(Subset *subset)
     } while (0)
 
 #define put_integers(out, name, count, value) \
-    put_column(out, name, count, fprintf(out, "%" PRId64, (int64_t)(value)))
+    put_column(out, name, count, put_integer(out, (int64_t)(value)))
 #define put_same(out, name, count, text) put_column(out, name, count, fputs_unlocked(text, out))
 
 static void put_milliseconds(FILE *out, double nanoseconds)
 {
-    fprintf(out, "%" PRId64 "e-6", (int64_t)(nanoseconds + 0.5));
+    put_integer(out, llround(nanoseconds));
+    fputs_unlocked("e-6", out);
 }
 
 static void put_text_member(FILE *out, const char *name, const char *text)
@@ -122,7 +144,7 @@ static void exporter_use_node(Exporter *exporter, Id node, GArray *missing)
     }
 }
 
-static void exporter_put_samples(const Exporter *exporter, const GPtrArray *list, int64_t start)
+static void exporter_put_samples(const Exporter *exporter, const GPtrArray *list, double start)
 {
     FILE *out = exporter->out;
     const SampleRow *const *samples = (const SampleRow *const *)list->pdata;
@@ -131,14 +153,15 @@ static void exporter_put_samples(const Exporter *exporter, const GPtrArray *list
     guint count = list->len;
     begin_table(out, "samples", count);
     put_integers(out, "stack", count, subset_row(&exporter->nodes, nodes[samples[row]->stack]));
-    put_column(out, "time", count, put_milliseconds(out, (double)start + samples[row]->time));
+    put_column(out, "time", count, put_milliseconds(out, start + samples[row]->time));
     if (metric->unit == UNIT_COUNT)
-        put_integers(out, "weight", count, metric_value(metric, samples[row]) + 0.5);
+        put_integers(out, "weight", count, llround(metric_value(metric, samples[row])));
     else
         put_column(out, "weight", count, put_milliseconds(out, metric_value(metric, samples[row])));
     put_text_member(out, "weightType", metric->unit == UNIT_COUNT ? "samples" : "tracing-ms");
     if (exporter->cpu)
-        put_integers(out, "threadCPUDelta", count, metric_value(exporter->cpu, samples[row]) / 1e3);
+        put_integers(out, "threadCPUDelta", count,
+                     llround(metric_value(exporter->cpu, samples[row]) / 1e3));
     fputs("}", out);
 }
 
@@ -151,10 +174,7 @@ static void exporter_put_stacks(const Exporter *exporter)
     begin_table(out, "stackTable", count);
     put_integers(out, "frame", count,
                  subset_row(&exporter->functions, nodes[subset_id(used, row)].function));
-    put_column(out, "prefix", count, {
-        Id parent = nodes[subset_id(used, row)].parent;
-        parent ? fprintf(out, "%" PRId64, subset_row(used, parent)) : fputs("null", out);
-    });
+    put_column(out, "prefix", count, put_row(out, used, nodes[subset_id(used, row)].parent));
     put_integers(out, "category", count,
                  category_of(exporter->profile, nodes[subset_id(used, row)].function));
     put_same(out, "subcategory", count, "0");
@@ -249,7 +269,7 @@ static void exporter_put_thread(Exporter *exporter, Id id, GPtrArray *samples)
             "\"phase\":[],\"category\":[]},\"nativeSymbols\":{\"length\":0,\"libIndex\":[],"
             "\"address\":[],\"name\":[],\"functionSize\":[]}",
             start / 1e6, (start + (double)thread->started) / 1e6);
-    exporter_put_samples(exporter, samples, (int64_t)start);
+    exporter_put_samples(exporter, samples, start);
     exporter_put_stacks(exporter);
     exporter_put_functions(exporter);
     exporter_put_names(exporter);

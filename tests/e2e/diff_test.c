@@ -130,11 +130,13 @@ static void inlining_alone_is_no_change(void **state)
 static void stripped_code_matches_across_a_rebuild(void **state)
 {
     Sandbox *box = *state;
-    for (unsigned build = 0; build < 2; build++) {
-        Builder *builder = begin(box, build ? "new.db" : "base.db", {"main", 100});
+    const char *files[] = {"base.db", "new.db", "renamed.db"};
+    const char *paths[] = {"/no/such/libx.so", "/no/such/libx.so", "/no/such/libx.so.2"};
+    for (unsigned build = 0; build < 3; build++) {
+        Builder *builder = begin(box, files[build], {"main", 100});
         Writer *writer = builder->writer;
         uint64_t address = 0x1000 << build;
-        ObjectRow library = {OBJECT_ELF, "/no/such/libx.so", build ? "01" : "02", true};
+        ObjectRow library = {OBJECT_ELF, paths[build], files[build], true};
         Id object = writer_add(writer, TABLE_OBJECT, &library);
         Id symbol = writer_add(writer, TABLE_SYMBOL, &(SymbolRow){object, address, 16, ""});
         Id frame =
@@ -145,6 +147,7 @@ static void stripped_code_matches_across_a_rebuild(void **state)
     }
     assert_verdict(compare(box, "new.db --diff base.db"), "libx.so+*", "same");
     assert_verdict(compare(box, "new.db --diff new.db"), "libx.so+0x2000", "same");
+    assert_verdict(compare(box, "renamed.db --diff base.db"), "<Nameless>", "same");
 }
 
 static void exact_counts_show_one_instruction(void **state)

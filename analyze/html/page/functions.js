@@ -49,6 +49,8 @@ class Functions {
       { ...nameColumn(view, 'Function', (line) => place(line).fn), width: '24%' },
       { title: 'Source', value: text, tooltip: text, kind: 'code' },
     ], { sortBy: 0, limit: 15, onPick: (line) => view.reveal(place(line).fn) });
+    const flat = profile.tree.parent.every((parent) => parent <= 0); // as exact counts are
+    $('#callers').hidden = $('#callees').hidden = flat;
     $('#lines').hidden = profile.lines.length === 1;
     $('#lines .hint').textContent = sourceRemark(profile.files);
   }

@@ -34,10 +34,13 @@ function interval({ low, delta, high, verdict }, reach) {
 function drawComparison(view) {
   if (!view.profile.comparison) return;
   const { rows, notes: [outcome, ...notes], failed } = view.profile.comparison;
-  const size = (value) => amount(view.profile.metrics[view.profile.metric], value);
+  const metric = view.profile.metrics[view.profile.metric];
+  const size = (value) => amount(metric, value);
+  const room = metric.time ? 96 : 150;
+  const noisy = rows[0].low < rows[0].high;
   const reach = rows.reduce((most, row) => Math.max(most, -row.low, row.high), 1);
   const changed = rows.filter((row) => row.verdict !== 'same').length;
-  const number = (title, field, show, width = '96px') =>
+  const number = (title, field, show, width = `${room}px`) =>
     ({ title, width, kind: 'number', value: (row) => row[field] ?? Infinity, show });
   const styled = (row, text) => element('span', { className: VERDICT_STYLES[row.verdict] }, text);
   openSection('#comparison', outcome, failed ? 'bad' : '');
@@ -50,9 +53,9 @@ function drawComparison(view) {
     number('%', 'change', (row) =>
       styled(row, row.change === null ? 'new' : signedPercent(100 * row.change)), '84px'),
     { title: '', width: '20%', value: (row) => row.low, show: (row) => interval(row, reach) },
-    number('95% interval', 'low', (row) => `${signed(row.low, size)} to ${signed(row.high, size)}`, '190px'),
+    noisy && number('95% interval', 'low', (row) => `${signed(row.low, size)} to ${signed(row.high, size)}`, `${2 * room}px`),
     { title: 'Verdict', width: '80px', value: (row) => row.verdict, show: (row) => styled(row, row.verdict) },
-  ], { limit: Math.min(Math.max(changed + 2, 6), 15), onPick: revealByName(view) }).setRows(rows);
+  ].filter(Boolean), { limit: Math.min(Math.max(changed + 2, 6), 10), onPick: revealByName(view) }).setRows(rows);
 }
 
 function drawAccounting(view) {

@@ -100,8 +100,8 @@ function meter(metric, value, whole, kind = '') {
 // A sortable table that shows its first rows. A column has a `title` and the `value` of a row, and
 // may have `show`, `tooltip`, `width` and `kind`. Columns of kind "number" sort downwards at first.
 class Table {
-  constructor(container, columns, { sortBy = -1, limit, empty, onPick, isPicked }) {
-    Object.assign(this, { container, columns, sortBy, limit, empty, onPick, isPicked });
+  constructor(container, columns, { sortBy = -1, limit, onPick, isPicked }) {
+    Object.assign(this, { container, columns, sortBy, limit, onPick, isPicked });
     this.descending = true;
   }
 
@@ -125,7 +125,7 @@ class Table {
         element('tbody', {}, ...this.rows.slice(0, this.limit).map((row) => this.line(row)))),
       element('button', { className: 'more', hidden: rest <= 0, onclick: showMore },
         `Show more (${count(rest)} left)`),
-      element('p', { className: 'more quiet', hidden: this.rows.length > 0 }, this.empty ?? 'None'));
+      element('p', { className: 'none', hidden: this.rows.length > 0 }, 'None'));
     this.container.querySelectorAll('[tabindex]')[focused]?.focus({ preventScroll: true });
   }
 
