@@ -1,6 +1,7 @@
 /* What probes need to know of the processor: where a function finds its caller. */
 #pragma once
 
+#include <glib.h>
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -24,6 +25,10 @@ Place machine_here(const uint64_t *words);
 
 /* Where a return would lead. It holds wherever the function has no frame. */
 Place machine_caller(const uint64_t *words);
+
+/* Whether the kernel was about to single-step this stopped thread over a breakpoint. PTRACE_CONT
+ * would cancel that step, and the thread's breakpoints would stay off for good. */
+bool machine_is_stepping(pid_t tid);
 
 /* Makes a traced thread, stopped by a signal, repeat a system call that failed with EINTR. */
 void machine_restart_call(pid_t tid);

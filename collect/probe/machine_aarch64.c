@@ -5,6 +5,14 @@
 #include "collect/arch/arch.h"
 
 #include <asm/perf_regs.h>
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+
+enum {
+    PSTATE_SINGLE_STEP = 1 << 21,
+};
 
 enum {
     WORD_ABI,
@@ -32,6 +40,14 @@ Place machine_here(const uint64_t *words)
 Place machine_caller(const uint64_t *words)
 {
     return (Place){arch_plain_address(words[WORD_LR]), words[WORD_SP]};
+}
+
+bool machine_is_stepping(pid_t tid)
+{
+    struct user_regs_struct registers;
+    struct iovec buffer = {&registers, sizeof registers};
+    return ptrace(PTRACE_GETREGSET, tid, (long)NT_PRSTATUS, &buffer) == 0 &&
+           registers.pstate & PSTATE_SINGLE_STEP;
 }
 
 void machine_restart_call(pid_t tid G_GNUC_UNUSED)

@@ -40,6 +40,11 @@ Place machine_caller(const uint64_t *words)
     return (Place){words[WORD_STACK], words[WORD_SP] + sizeof(uint64_t)};
 }
 
+bool machine_is_stepping(pid_t tid G_GNUC_UNUSED)
+{
+    return false;
+}
+
 void machine_restart_call(pid_t tid)
 {
     struct user_regs_struct registers;

@@ -63,7 +63,7 @@ void tracee_resume(pid_t tid, int status)
      * interrupted a wait that it would not have. */
     if (signal && is_ignored(tid, (int)signal))
         machine_restart_call(tid);
-    ptrace(PTRACE_CONT, tid, NULL, signal);
+    ptrace(machine_is_stepping(tid) ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, NULL, signal);
 }
 
 bool tracee_has_execed(int status)
