@@ -15,6 +15,7 @@ enum {
     SP,
     PC,
     INSTRUCTIONS_MAX = 1024,
+    EPILOGUE_MAX = 8,
 };
 
 /* What running from the place in question to `address` has done. */
@@ -102,11 +103,17 @@ static void branch(const Path *path, int32_t instructions, GArray *pending)
     g_array_append_val(pending, other);
 }
 
+static bool is_return(uint32_t instruction)
+{
+    return instruction == 0xd65f03c0 ||
+           (instruction & ~0x400U) == 0xd65f0bff; /* ret, retaa, retab */
+}
+
 /* Runs one instruction. Where a branch leads is added to `pending`. */
 static Step run(Path *path, uint32_t instruction, GArray *pending)
 {
     bool from_sp = bits(instruction, 5, 5) == SP, to_sp = bits(instruction, 0, 5) == SP;
-    if (instruction == 0xd65f03c0 || (instruction & ~0x400U) == 0xd65f0bff) /* ret, retaa, retab */
+    if (is_return(instruction))
         return RETURNS;
     if (instruction >> 16 == 0 || (instruction & 0xfefff000) == 0xd61f0000 ||
         (instruction & 0xffe00000) == 0xd4200000) /* udf, br, brk */
@@ -181,8 +188,23 @@ static bool is_signal_return(Object *object, uint64_t address)
            instruction_at(object, address + 4) == 0xd4000001; /* svc #0 */
 }
 
-CfiRule *arch_deduce_rule(Object *object, uint64_t pc, bool exact)
+/* Whether the function returns in a few instructions, none of which branches. */
+static bool is_in_epilogue(Object *object, uint64_t pc)
 {
+    for (uint64_t i = 0; i < EPILOGUE_MAX; i++) {
+        uint32_t instruction = instruction_at(object, pc + 4 * i);
+        bool is_hint = (instruction & 0xfffff01f) == 0xd503201f;
+        if ((instruction & 0x1c000000) == 0x14000000 && !is_hint)
+            return is_return(instruction);
+    }
+    return false;
+}
+
+CfiRule *arch_deduce_rule(Object *object, uint64_t pc, bool exact, const CfiRule *stated)
+{
+    /* Before version 15, clang's rules go on using the frame pointer after it has been popped. */
+    if (stated && !(exact && stated->cfa.base == ARCH.fp && is_in_epilogue(object, pc)))
+        return NULL;
     if (is_signal_return(object, pc) ||
         (exact && (is_signal_return(object, pc - 4) || is_signal_return(object, pc - 8))))
         return signal_rule_new();

@@ -29,6 +29,7 @@ uint64_t arch_plain_address(uint64_t address);
  * its first instructions: one that sets up the frame pointer, or a signal's return. Else NULL. */
 const CfiRule *arch_rule_from_code(const uint8_t *code, size_t size, uint64_t offset);
 
-/* A new rule, for the caller to free, that the code at `pc` implies where it has no unwind entry;
- * or NULL. Unless it is `exact`, `pc` is a return address. */
-CfiRule *arch_deduce_rule(Object *object, uint64_t pc, bool exact);
+/* A new rule, for the caller to free, that the code at `pc` implies; or NULL. Unless it is
+ * `exact`, `pc` is a return address. `stated` is what the unwind entry says, if there is one, and
+ * is overruled only where compilers are known to leave it stale. */
+CfiRule *arch_deduce_rule(Object *object, uint64_t pc, bool exact, const CfiRule *stated);

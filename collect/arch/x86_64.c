@@ -75,7 +75,7 @@ const CfiRule *arch_rule_from_code(const uint8_t *code, size_t size, uint64_t of
 
 /* Here a call leaves its return address on the stack, where the unwinder can search for it. */
 CfiRule *arch_deduce_rule(Object *object G_GNUC_UNUSED, uint64_t pc G_GNUC_UNUSED,
-                          bool exact G_GNUC_UNUSED)
+                          bool exact G_GNUC_UNUSED, const CfiRule *stated G_GNUC_UNUSED)
 {
     return NULL;
 }

@@ -1,6 +1,6 @@
 /* Where in a process the symbol of mem:SYMBOL lies. */
-#include "collect/event/sources.h"
 #include "collect/code_files.h"
+#include "collect/event/sources.h"
 #include "format/object/symbols.h"
 
 #include <fcntl.h>
@@ -16,8 +16,8 @@ bool event_list_needs_program(const GPtrArray *events)
 static bool find_in_file(pid_t pid, const CodeFile *file, const char *name, Symbol *symbol)
 {
     g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
-    g_autofree char *reachable = g_strconcat(root, file->path, NULL);
-    int fd = open(reachable, O_RDONLY | O_CLOEXEC);
+    g_autofree char *reachable = code_file_find(file, pid);
+    int fd = reachable ? open(reachable, O_RDONLY | O_CLOEXEC) : -1;
     g_autoptr(Object) object = fd < 0 ? NULL : object_new(fd, file->path, root, NULL);
     uint64_t linked;
     if (!object || !object_code_address(object, file->offset, &linked) ||

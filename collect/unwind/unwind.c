@@ -99,15 +99,14 @@ static const CfiRule *find_rule(Unwinder *unwinder, Object *object, uint64_t sit
     const CfiRule *rule = object_cfi_rule(object, site);
     if (!rule && exact)
         rule = rule_after_system_call(object, site);
-    if (rule)
-        return rule;
-    if (is_at_entry_point(object, site))
+    if (!rule && is_at_entry_point(object, site))
         return &OUTERMOST;
-    CfiRule *deduced = arch_deduce_rule(object, site + !exact, exact);
-    if (deduced) {
+    CfiRule *deduced = arch_deduce_rule(object, site + !exact, exact, rule);
+    if (deduced)
         g_ptr_array_add(unwinder->deduced, deduced);
-        return deduced;
-    }
+    if (deduced || rule)
+        return deduced ?: rule;
+
     if (!named)
         return !exact && is_planted(object, site + 1) ? &PLANTED : &NO_RULE;
     if (exact && (site == function.address || g_str_has_suffix(function.name, "@plt")))

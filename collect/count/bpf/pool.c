@@ -83,17 +83,19 @@ bool pool_refusal(GError **error, int code)
     if (code == EPERM)
         return error_fail(error, "no permission to count with BPF; run as root or with CAP_BPF and "
                                  "CAP_PERFMON, or leave out --bpf-counters and the b modifier");
-    return error_fail(error,
-                      "the kernel refuses the BPF counters (%s); they need Linux 5.13, or 6.0 "
-                      "on aarch64, with CONFIG_BPF_EVENTS. G_MESSAGES_DEBUG=libbpf shows more",
-                      g_strerror(code));
+    return error_fail(
+        error,
+        "the kernel refuses the BPF counters (%s); they need a recent Linux, such as 6.1,"
+        " with CONFIG_BPF_EVENTS. G_MESSAGES_DEBUG=libbpf shows more",
+        g_strerror(code));
 }
 
-int pool_acquire(const Event *event, GError **error)
+int pool_acquire(const Event *event, bool pinned, GError **error)
 {
     struct perf_event_attr attr = event->attr;
     attr.sample_period = 0;
     attr.remove_on_exec = 0;
+    attr.pinned |= pinned && event_can_wait(event);
     g_autofree char *digest =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)&attr, sizeof attr);
     char name[BPF_OBJ_NAME_LEN];

@@ -9,8 +9,9 @@
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 
-/* The descriptor of a perf event array with the event's counter on each CPU, or -1. */
-int pool_acquire(const Event *event, GError **error);
+/* The descriptor of a perf event array with the event's counter on each CPU, or -1. A `pinned`
+ * counter is never multiplexed: it counts all the time, or else cannot be read. */
+int pool_acquire(const Event *event, bool pinned, GError **error);
 
 /* Sets the error for an errno from the bpf system call. */
 bool pool_refusal(GError **error, int code);

@@ -18,6 +18,7 @@ typedef struct {
     __u32 pid_namespace; /* the inode of rec's, in which it wants all ids */
     __s32 recorder;      /* rec's process */
     __u32 switch_events; /* a bit for each event that counts context switches */
+    __u32 untimed;       /* the kernel tells a counter's value, and not how long it ran */
 } SumsSettings;
 
 /* Its variables, which rec maps. */

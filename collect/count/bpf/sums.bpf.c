@@ -102,8 +102,12 @@ static __u32 *known_slot(struct task_struct *task)
 
 static Counted *counted_at(const __u32 *slot)
 {
-    __u32 index = slot ? *slot : SLOT_NONE;
-    return index >= SLOT_FIRST && index < SLOTS ? &state.counted[index] : 0;
+    __u64 index = slot ? *slot : SLOT_NONE;
+    if (index < SLOT_FIRST)
+        return 0;
+    /* Older verifiers lose track of the bounds if the compiler merges the two tests. */
+    __asm__ volatile("" : "+r"(index));
+    return index < SLOTS ? &state.counted[index] : 0;
 }
 
 static __u32 adopt(struct task_struct *task, __s64 started)
@@ -142,6 +146,15 @@ static void pass_on(__u64 *sum, __u64 *last, __u64 now)
     __sync_fetch_and_add(sum, now - __sync_lock_test_and_set(last, now));
 }
 
+static int read_counter(void *counter, struct bpf_perf_event_value *now)
+{
+    if (!settings.untimed)
+        return bpf_perf_event_read_value(counter, BPF_F_CURRENT_CPU, now, sizeof *now) == 0;
+    now->counter = bpf_perf_event_read(counter, BPF_F_CURRENT_CPU);
+    now->enabled = now->running = bpf_ktime_get_ns();
+    return (__s64)now->counter >= 0;
+}
+
 /* Each event with a bit in `pending` is about to count one more, which is the departing thread's.
  */
 static void hand_over(__u32 next, __u32 pending)
@@ -156,8 +169,7 @@ static void hand_over(__u32 next, __u32 pending)
         void *counter = bpf_map_lookup_elem(&counters, &key);
         Reading *sum = bpf_map_lookup_elem(&sums, &index), *last = &cpu->last[event];
         struct bpf_perf_event_value now;
-        if (!counter || !sum ||
-            bpf_perf_event_read_value(counter, BPF_F_CURRENT_CPU, &now, sizeof now) != 0) {
+        if (!counter || !sum || !read_counter(counter, &now)) {
             __sync_fetch_and_add(&state.failures, 1);
             continue;
         }

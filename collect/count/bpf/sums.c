@@ -17,6 +17,7 @@ struct Sums {
     const GPtrArray *events;
     int counters[SUMMED_EVENTS]; /* from the pool */
     guint counter_count;
+    bool untimed;
     struct bpf_object *object;
     GPtrArray *links;
     SumsState *state;
@@ -44,7 +45,7 @@ static bool acquire_counters(Sums *sums, GError **error)
         if (event->cpus)
             return error_usage(error, "BPF cannot sum event %s, whose PMU serves several CPUs",
                                event->name);
-        sums->counters[i] = pool_acquire(event, error);
+        sums->counters[i] = pool_acquire(event, sums->untimed, error);
         if (sums->counters[i] < 0)
             return false;
         sums->counter_count++;
@@ -65,7 +66,7 @@ static bool load(Sums *sums, GError **error)
     struct stat ids;
     if (stat("/proc/self/ns/pid", &ids) != 0)
         return error_fail(error, "counting with BPF needs /proc: %s", g_strerror(errno));
-    SumsSettings settings = {sums->events->len, (uint32_t)ids.st_ino, getpid(), 0};
+    SumsSettings settings = {sums->events->len, (uint32_t)ids.st_ino, getpid(), 0, sums->untimed};
     for (guint i = 0; i < sums->events->len; i++) {
         const struct perf_event_attr *attr = &((Event *)sums->events->pdata[i])->attr;
         if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
@@ -141,6 +142,15 @@ static void destroy_link(void *link)
     bpf_link__destroy(link);
 }
 
+static Sums *sums_load(const GPtrArray *events, bool untimed, GError **error)
+{
+    g_autoptr(Sums) sums = g_new0(Sums, 1);
+    sums->events = events;
+    sums->untimed = untimed;
+    sums->links = g_ptr_array_new_with_free_func(destroy_link);
+    return acquire_counters(sums, error) && load(sums, error) ? g_steal_pointer(&sums) : NULL;
+}
+
 Sums *sums_new(const GPtrArray *events, pid_t pid, GError **error)
 {
     if (access(KERNEL_BTF, R_OK) != 0) {
@@ -149,11 +159,9 @@ Sums *sums_new(const GPtrArray *events, pid_t pid, GError **error)
                     "; use a kernel built with CONFIG_DEBUG_INFO_BTF, or count without BPF");
         return NULL;
     }
-    g_autoptr(Sums) sums = g_new0(Sums, 1);
-    sums->events = events;
-    sums->links = g_ptr_array_new_with_free_func(destroy_link);
-    if (!acquire_counters(sums, error) || !load(sums, error) || !insert_counters(sums, error) ||
-        !attach(sums, error))
+    /* Some builds of Linux 6.12 lack the helper that reads a counter with its times. */
+    g_autoptr(Sums) sums = sums_load(events, false, NULL) ?: sums_load(events, true, error);
+    if (!sums || !insert_counters(sums, error) || !attach(sums, error))
         return NULL;
     sums->state->pid = pid;
     sums->state->awaits_exec = pid == 0;
@@ -179,9 +187,10 @@ bool sums_read(Sums *sums, Reading *totals, GError **error)
     if (!settle(sums, error))
         return false;
     if (sums->state->failures)
-        return error_fail(error,
-                          "the BPF counters missed %u readings or threads; count without BPF",
-                          sums->state->failures);
+        return error_fail(
+            error,
+            "the BPF counters missed %u readings or threads; count fewer events, or without BPF",
+            sums->state->failures);
     guint events = sums->events->len;
     sums->slots = MIN(SLOT_FIRST + sums->state->threads, SLOTS);
     g_free(sums->readings);
