@@ -3,7 +3,7 @@
 HARDWARE_PROGRAMS := $(BUILD)/hardware/known $(BUILD)/hardware/probed
 test-programs: $(HARDWARE_PROGRAMS)
 
-$(BUILD)/hardware/known: tests/hardware/known.c
+$(BUILD)/hardware/known: tests/programs/known.c
 $(BUILD)/hardware/probed: tests/programs/probed.c
 $(HARDWARE_PROGRAMS):
 	@mkdir -p $(@D)
