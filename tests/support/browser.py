@@ -26,10 +26,12 @@ class Browser:
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
             env={**os.environ, "HOME": self.folder.name})
         self.received, self.serial, self.session, self.faults = b"", 0, {}, []
+        self.loaded = set()
         target = self.call("Target.createTarget", url="about:blank")
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in "Page", "Runtime", "Log", "Network":
             self.call(f"{domain}.enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=scale, mobile=False)
 
@@ -48,8 +50,8 @@ class Browser:
         text, self.received = self.received.split(b"\0", 1)
         message = json.loads(text)
         method, details = message.get("method"), message.get("params")
-        if method == "Page.loadEventFired":
-            self.loaded = True
+        if method == "Page.lifecycleEvent" and details["name"] == "load":
+            self.loaded.add(details["loaderId"])
         elif method == "Network.requestWillBeSent":
             if details["type"] != "Document" and not details["request"]["url"].startswith("data:"):
                 self.faults.append(details)
@@ -70,9 +72,8 @@ class Browser:
     def open(self, path, theme="light"):
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": theme}])
-        self.loaded = False
-        self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())
-        while not self.loaded:
+        loader = self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())["loaderId"]
+        while loader not in self.loaded:
             self.receive()
 
     def evaluate(self, expression):
