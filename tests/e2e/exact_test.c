@@ -186,6 +186,9 @@ static void survives_signals(void **state)
     build_lifetimes(box);
     assert_int_equal(sandbox_run(box, "ulimit -c 0; rec --exact ./lifetimes abort"), 128 + 6);
     assert_near(spin_stores(box, ""), 4 * ROUNDS, 0);
+    assert_int_equal(sandbox_run(box, "ulimit -c 0; rec --exact ./lifetimes faults"), 128 + 11);
+    assert_near(spin_stores(box, ""), ROUNDS, 0);
+    assert_all_adds_up(box);
     sandbox_ok(box, "rec --exact ./lifetimes killed-child");
     assert_contains(box->err, "lack 1 of 2 processes");
 }

@@ -83,6 +83,26 @@ static void memory(void)
     munmap(mapped, PAGE);
 }
 
+static void allow_writing(int number, siginfo_t *fault, void *context)
+{
+    (void)number, (void)context;
+    mprotect(fault->si_addr, PAGE, PROT_WRITE);
+}
+
+/* Each call's one store faults, and is made again. The last fault is fatal. */
+static void faults(void)
+{
+    int *mapped = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = allow_writing, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (int i = 0; i < ROUNDS; i++) {
+        spin(mapped, 1);
+        mprotect(mapped, PAGE, PROT_NONE);
+    }
+    signal(SIGSEGV, SIG_DFL);
+    spin(mapped, 1);
+}
+
 static void killed_child(void)
 {
     int ends[2];
@@ -108,6 +128,8 @@ int main(int count, char **arguments)
         generated();
     else if (!strcmp(how, "memory"))
         memory();
+    else if (!strcmp(how, "faults"))
+        faults();
     else if (!strcmp(how, "killed-child"))
         killed_child();
     else

@@ -17,15 +17,22 @@ typedef struct {
     ULong count;
 } Hit;
 
+/* A counter that stands for the rest of a run, from an instruction that has faulted. */
+typedef struct {
+    Addr address;
+    UInt counter;
+} Remainder;
+
 static struct {
     UInt counter_count;
-    XArray *sites;
+    XArray *sites, *remainders;
     Thread *threads; /* by ThreadId */
 } counts;
 
 void counts_init(void)
 {
     counts.sites = ARRAY_NEW(Site);
+    counts.remainders = ARRAY_NEW(Remainder);
     counts.threads = VG_(calloc)("threads", VG_N_THREADS, sizeof(Thread));
 }
 
@@ -86,6 +93,46 @@ void counts_enter_thread(ThreadId tid)
     if (thread->capacity < counts.counter_count)
         thread_grow(thread);
     VG_(set_shadow_regs_area)(tid, 1, 0, sizeof(Addr), (const UChar *)&thread->counters);
+}
+
+static Site site_at(Word index)
+{
+    return *(Site *)VG_(indexXA)(counts.sites, index);
+}
+
+/* Any run that the thread has made through the address will do, as they go on alike. */
+static UInt remainder_counter(const Thread *thread, Addr address)
+{
+    for (Word i = 0; i < VG_(sizeXA)(counts.remainders); i++) {
+        const Remainder *known = VG_(indexXA)(counts.remainders, i);
+        if (known->address == address)
+            return known->counter;
+    }
+    Remainder remainder = {address, counts_new_counter()};
+    Word end = VG_(sizeXA)(counts.sites), first = end - 1;
+    for (; first >= 0; first--) {
+        Site site = site_at(first);
+        if (site.address == address && site.events & 1 << WIRE_EXECUTED &&
+            site.counter < thread->capacity && thread->counters[site.counter])
+            break;
+    }
+    for (Word i = first; i >= 0 && i < end && site_at(i).counter == site_at(first).counter; i++) {
+        Site site = site_at(i);
+        site.counter = remainder.counter;
+        counts_add_site(&site);
+    }
+    VG_(addToXA)(counts.remainders, &remainder);
+    return remainder.counter;
+}
+
+/* Counters wrap around, so one that has gone below zero takes away. */
+void counts_undo_from(ThreadId tid, Addr address)
+{
+    Thread *thread = &counts.threads[tid];
+    UInt counter = remainder_counter(thread, address);
+    if (thread->capacity < counts.counter_count)
+        thread_grow(thread);
+    thread->counters[counter]--;
 }
 
 static Int hit_compare(const void *a, const void *b)
@@ -173,6 +220,8 @@ void counts_end_thread(ThreadId tid)
 
 void counts_report(void)
 {
+    /* Other code may be about to take these addresses. */
+    VG_(dropTailXA)(counts.remainders, VG_(sizeXA)(counts.remainders));
     for (ThreadId tid = 0; tid < VG_N_THREADS; tid++)
         thread_report(&counts.threads[tid]);
 }

@@ -5,6 +5,10 @@
 #include <pub_tool_options.h>
 #include <pub_tool_vkiscnums.h>
 
+/* In Valgrind's core, but not in the headers that it installs. */
+Bool VG_(is_exiting)(ThreadId tid);
+extern Bool VG_(in_generated_code);
+
 /* The linker sends two of the core's calls here; see build.mk. */
 HChar *__real_vgPlain_getenv(const HChar *name);
 HChar *__wrap_vgPlain_getenv(const HChar *name);
@@ -90,6 +94,20 @@ static void on_run(ThreadId tid, ULong blocks)
     counts_enter_thread(tid);
 }
 
+/* Any signal but a fault waits for the end of a block. */
+static void on_signal(ThreadId tid, Int number, Bool on_alternate_stack)
+{
+    if (VG_(in_generated_code))
+        counts_undo_from(tid, VG_(get_IP)(tid));
+}
+
+/* Only a fatal fault ends a thread in the midst of its code. */
+static void on_pause(ThreadId tid, ULong blocks)
+{
+    if (VG_(is_exiting)(tid))
+        counts_undo_from(tid, VG_(get_IP)(tid));
+}
+
 static IRSB *on_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
                       const VexGuestExtents *extents, const VexArchInfo *host, IRType guest_word,
                       IRType host_word)
@@ -136,6 +154,8 @@ static void init(void)
     VG_(track_new_mem_brk)(memory_add_heap);
     VG_(track_die_mem_munmap)(memory_remove);
     VG_(track_start_client_code)(on_run);
+    VG_(track_stop_client_code)(on_pause);
+    VG_(track_pre_deliver_signal)(on_signal);
     VG_(track_pre_thread_ll_exit)(counts_end_thread);
     VG_(atfork)(NULL, NULL, after_fork);
 }

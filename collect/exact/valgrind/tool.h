@@ -63,6 +63,9 @@ void counts_add_site(const Site *site);
 /* Puts the address of the thread's counters at the start of its shadow registers. */
 void counts_enter_thread(ThreadId tid);
 
+/* Takes back the rest of the run that a fault at `address` has cut short. */
+void counts_undo_from(ThreadId tid, Addr address);
+
 /* These report the counts so far and zero them. The code must still be mapped. */
 void counts_end_thread(ThreadId tid);
 void counts_report(void);
