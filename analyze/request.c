@@ -205,6 +205,7 @@ static Naming naming_of(const Request *request)
         .inlines = !request_has(request, "no-inline") &&
                    (!(flags & REPORT_NO_INLINES) || filters_functions),
         .lines = flags & REPORT_LINES,
+        .files = !(flags & REPORT_NO_INLINES),
         .split_outlined = request_has(request, "split-outlined"),
     };
 }

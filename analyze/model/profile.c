@@ -63,7 +63,7 @@ Profile *profile_load(const char *const *paths, Naming naming, GError **error)
         return NULL;
     remark_on_unfinished(profile);
     /* Reports on counted instructions give each function's source file. */
-    profile->naming.lines |= naming.inlines && g_str_equal(profile->runs[1].mode, "exact");
+    profile->naming.lines |= naming.files && g_str_equal(profile->runs[1].mode, "exact");
 
     g_auto(Locations) locations;
     locations_init(&locations, profile);

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     bool inlines, lines; /* without both, only a stripped object's file may be opened */
     bool split_outlined;
+    bool files; /* each function's source file, which an exact experiment then gives by `lines` */
 } Naming;
 
 typedef struct {

@@ -1,4 +1,5 @@
 /* The reports that show code, on sampled experiments, and the archive. */
+#include "tests/support/builder.h"
 #include "tests/support/sandbox.h"
 
 #define HOT_LINE "        table[sum & 4095]++;"
@@ -155,6 +156,47 @@ static void archive_outlives_binaries_and_sources(void **state)
     assert_contains(sandbox_ok(box, "ana bare.db --archive"), "is not archived");
 }
 
+static void decodes_an_archive_from_aarch64(void **state)
+{
+    Sandbox *box = *state;
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    builder->run.arch = "aarch64";
+    builder_run(builder, "loop+0", 3);
+    builder_run(builder, "loop+4", 1);
+    builder_finish(builder);
+    /* ldr x0, [x1]; b.ne loop */
+    sandbox_sh(box, "sqlite3 exp.db \"INSERT INTO code "
+                    "SELECT id, object, address, 8, name, x'200040f9e1ffff54' FROM symbol\"");
+
+    json_t *mix = sandbox_json(box, "ana exp.db --mix --format json");
+    assert_near(report_value(mix, "ldr", "count"), 3, 0);
+    assert_near(report_value(mix, "loads", "percent"), 75, 0);
+    assert_near(report_value(mix, "branches", "count"), 1, 0);
+    json_t *rows = sandbox_json(box, "ana exp.db --disasm loop --format json");
+    assert_string_equal(text_at(report_row(rows, "mnemonic", "b.ne"), "target"), "loop");
+}
+
+static void survives_a_doctored_archive(void **state)
+{
+    static const char *const changes[] = {
+        "UPDATE code SET size = -1; UPDATE span SET size = -1; UPDATE symbol SET size = -1",
+        "UPDATE code SET bytes = x'06ff0f', name = x'1b'; UPDATE source SET text = x'1b0a00ff0a1b'",
+        "UPDATE place SET line = 4294967295 - id, caller = nullif(id - 1, 0), function = ''",
+        "UPDATE segment SET base = -1, [end] = 0, path = x'1b'; UPDATE code SET address = -2",
+    };
+    Sandbox *box = *state;
+    record(box, "-g");
+    sandbox_ok(box, "ana exp.db --archive && rm -r annotated src");
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        sandbox_sh(box, "cp exp.db bad.db && sqlite3 bad.db \"%s\"", changes[i]);
+        sandbox_ok(
+            box, "for report in --mix --segments --pcs '--source work' '--disasm work' --archive; "
+                 "do ana bad.db $report || [ $? = 1 ] || exit; done");
+        assert_null(strchr(box->out, '\033'));
+        assert_null(strstr(box->err, "Sanitizer"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -164,6 +206,8 @@ int main(void)
         sandbox_test(shows_stripped_code),
         sandbox_test(finds_moved_sources_and_flags_newer_ones),
         sandbox_test_both(archive_outlives_binaries_and_sources),
+        sandbox_test(decodes_an_archive_from_aarch64),
+        sandbox_test(survives_a_doctored_archive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

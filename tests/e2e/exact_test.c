@@ -110,7 +110,8 @@ static void counts_a_known_loop(void **state)
     mix = sandbox_json(box, "ana exp.db --mix --function leaf --format json");
     assert_near(report_value(mix, "instructions", "count"), CALLS, 0);
     assert_near(report_value(mix, "branches taken", "count"), CALLS, 0);
-    json_t *leaf = report_row(sandbox_json(box, "ana exp.db --format json"), "name", "leaf");
+    json_t *leaf =
+        report_row(sandbox_json(box, "ana exp.db --no-inline --format json"), "name", "leaf");
     assert_contains(json_string_value(json_object_get(leaf, "file")), "known_mix.S");
 
     sandbox_write(box, "rules.txt", "Count, 1, instructions\n");
