@@ -184,6 +184,14 @@ Id catalog_stack(Catalog *catalog, Id parent, Id frame)
     return catalog_stack_of(catalog, parent, &frame, 1);
 }
 
+size_t catalog_stack_depth(const Catalog *catalog, Id stack)
+{
+    size_t depth = 0;
+    for (; stack; depth++)
+        stack = g_array_index(catalog->stacks, StackRow, stack).parent;
+    return depth;
+}
+
 static Id frame_between(Catalog *catalog, Id first, Id second)
 {
     uint64_t key = id_pair(MIN(first, second), MAX(first, second));

@@ -49,6 +49,8 @@ Id catalog_stack(Catalog *catalog, Id parent, Id frame);
 /* The stack of `parent` and `count` more frames, given innermost first. */
 Id catalog_stack_of(Catalog *catalog, Id parent, const Id *frames, size_t count);
 
+size_t catalog_stack_depth(const Catalog *catalog, Id stack);
+
 /* The stack down to the deepest function that two stacks share, or 0. */
 Id catalog_common_stack(Catalog *catalog, Id first, Id second);
 

@@ -5,24 +5,8 @@
  * experiment's. */
 #pragma once
 
-#include "collect/catalog.h"
-
-/* What all ledgers share. */
-typedef struct {
-    Writer *writer;
-    Catalog *catalog;
-    Id events[ROLE_LOCK + 1]; /* by role, for the states of a thread */
-    int64_t period;
-    bool kernel_visible;
-    int64_t last_loss; /* when samples were last lost or throttled */
-    int64_t lost_time; /* the running time that has no ticks for that reason */
-} Books;
-
-/* Waiting time, and the number of waits that it came in. */
-typedef struct {
-    int64_t time;
-    uint64_t waits;
-} Waited;
+#include "collect/sample/gaps.h"
+#include "collect/sample/waits.h"
 
 /* Running time since the last sample. */
 typedef struct {
@@ -54,12 +38,14 @@ typedef struct {
     int64_t last_ran;
     Ran ran;
     Waited preempted; /* since the last sample */
+    Waited yielded;   /* since the last known stack: runnable for far longer than it had run */
+    bool ran_briefly;
+    Gaps *gaps;
 
     Look look; /* at the current wait, if it has a stack */
     bool wait_counted;
-    EventRole usual_role;
-    Waited unseen;  /* since the last known stack */
-    GArray *places; /* where waits were seen or may have been, until they are settled */
+    Waited unseen; /* since the last known stack */
+    ShortWaits short_waits;
 
     int64_t cpu_time;
     uint64_t switches;

@@ -70,6 +70,7 @@ void recorder_free(Recorder *recorder)
     deep_stacks_free(recorder->deep);
     unwinder_free(recorder->unwinder);
     kallsyms_free(recorder->kallsyms);
+    books_clear(&recorder->books);
     catalog_free(recorder->books.catalog);
     id_map_clear(&recorder->channels);
     g_array_unref(recorder->events);
@@ -160,7 +161,7 @@ static Id add_kernel_frames(Recorder *recorder, Id stack, const SampleBody *body
         stack = catalog_stack(catalog, stack,
                               catalog_frame(catalog, recorder->kernel,
                                             i ? FRAME_RETURN : FRAME_EXACT, body->kernel[i]));
-    return stack ? stack : catalog_stack(catalog, 0, catalog_named_frame(catalog, FRAME_KERNEL));
+    return stack ? stack : books_named_stack(&recorder->books, 0, FRAME_KERNEL);
 }
 
 static void on_sample(Recorder *recorder, const Record *record)

@@ -29,10 +29,9 @@ static int64_t charged_time(const Session *session, Baseline baseline, CpuTimes 
 static void add_unsampled(Session *session, Recorder *recorder, Id event, int64_t weight,
                           int64_t time)
 {
-    Catalog *catalog = recorder->books.catalog;
     if (weight <= 0 || !recorder->counts.threads)
         return;
-    Id stack = catalog_stack(catalog, 0, catalog_named_frame(catalog, FRAME_UNSAMPLED));
+    Id stack = books_named_stack(&recorder->books, 0, FRAME_UNSAMPLED);
     SampleRow row = {
         .time = time, .weight = weight, .thread = FIRST_THREAD, .event = event, .stack = stack};
     writer_add(session->writer, TABLE_SAMPLE, &row);
@@ -59,6 +58,7 @@ static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseli
         int64_t tick = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
         int64_t taken = system_time_taken() - baseline.taken + tick;
         total = MAX(total, ours.all - taken);
+        ours.all -= books_refund(&recorder->books, ours.all - total);
         EventRow row = {"cpu", ROLE_RUNNING, (uint64_t)recorder->setup.period,
                         (double)total / (double)ours.all};
         writer_replace(session->writer, TABLE_EVENT, event, &row);

@@ -2,7 +2,8 @@
  *
  * The kernel charges a task for things that its events never see: the switches themselves, and the
  * end of its exit. Those go to <Unsampled>. It does not charge for time that a hypervisor took,
- * which the events do see; that becomes the scale of the CPU time. */
+ * which the events do see. That is taken from the rows in which ticks stalled, and any rest becomes
+ * the scale of the CPU time. */
 #pragma once
 
 #include "collect/sample/taps.h"

@@ -10,6 +10,7 @@ typedef struct {
     Books books;
     Module *module;
     Ledger ledger;
+    int64_t stolen;
 } Scene;
 
 static void begin(Scene *scene, Tape *tape, bool kernel_visible)
@@ -30,6 +31,8 @@ static void begin(Scene *scene, Tape *tape, bool kernel_visible)
 static void end(Scene *scene, double time)
 {
     ledger_close(&scene->ledger, MS(time));
+    books_refund(&scene->books, scene->stolen);
+    books_clear(&scene->books);
     catalog_free(scene->books.catalog);
     tape_rewind(scene->tape);
     int64_t wall = 0;
@@ -76,6 +79,51 @@ static void dropped_ticks_go_under_the_common_frame(void **state)
     assert_weight(ROLE_RUNNING, "p+0;<Kernel>", 9);
     assert_weight(ROLE_RUNNING, "p+0;p+2", 1);
     assert_weight(ROLE_RUNNING, "<Unsampled>", 0.5);
+}
+
+static void a_function_that_lives_in_the_kernel_keeps_the_gaps_at_its_ends(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, false);
+    for (int time = 1; time <= 20; time++)
+        tick(&scene, time, 1);
+    for (int time = 25; time <= 120; time += 5)
+        tick(&scene, time, 2);
+    for (int time = 151; time <= 170; time++)
+        tick(&scene, time, 3);
+    end(&scene, 170);
+    assert_weight(ROLE_RUNNING, "p+0;p+1*", 20);
+    assert_weight(ROLE_RUNNING, "p+0;p+2*", 100 + 4 * 4);
+    assert_weight(ROLE_RUNNING, "p+0;<Kernel>", 30 - 4 * 4);
+    assert_weight(ROLE_RUNNING, "p+0;p+3*", 20);
+}
+
+static void stolen_time_comes_out_of_the_stall(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, true);
+    tick(&scene, 1, 1);
+    tick(&scene, 22, 2);
+    scene.stolen = MS(15);
+    end(&scene, 22);
+    assert_weight(ROLE_RUNNING, "p+0;p+1", 1);
+    assert_weight(ROLE_RUNNING, "p+0;p+2", 6);
+    assert_weight(ROLE_RUNNABLE, "p+0;p+2", 15);
+}
+
+static void time_spent_yielding_does_not_go_to_the_next_function(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, true);
+    tick(&scene, 1, 1);
+    for (int i = 0; i < 10; i++) {
+        ledger_switch_out(&scene.ledger, MS(1.01 + 4.01 * i), 0, true);
+        ledger_switch_in(&scene.ledger, MS(5.01 + 4.01 * i), 0);
+    }
+    tick(&scene, 42, 2);
+    end(&scene, 42);
+    assert_weight(ROLE_RUNNABLE, "p+0;p+2", 4);
+    assert_weight(ROLE_RUNNABLE, "p+0", 36);
 }
 
 static void a_late_tick_keeps_its_time_but_a_lost_one_does_not(void **state)
@@ -201,6 +249,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         tape_test(dropped_ticks_go_under_the_common_frame),
+        tape_test(a_function_that_lives_in_the_kernel_keeps_the_gaps_at_its_ends),
+        tape_test(stolen_time_comes_out_of_the_stall),
+        tape_test(time_spent_yielding_does_not_go_to_the_next_function),
         tape_test(a_late_tick_keeps_its_time_but_a_lost_one_does_not),
         tape_test(uneven_ticks_are_not_taken_for_kernel_time),
         tape_test(too_few_ticks_in_short_runs_are_kernel_time),
