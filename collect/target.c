@@ -93,6 +93,13 @@ GArray *target_tasks(const Target *target)
     return g_array_append_val(g_array_new(false, false, sizeof task), task);
 }
 
+bool target_has_new_tasks(const Target *target, const GArray *before)
+{
+    g_autoptr(GArray) now = target_tasks(target);
+    pid_t *last = now->len ? &g_array_index(now, pid_t, now->len - 1) : NULL;
+    return last && !memmem(before->data, before->len * sizeof *last, last, sizeof *last);
+}
+
 void target_aim(const Target *target, struct perf_event_attr *attr)
 {
     attr->disabled = true;

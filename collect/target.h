@@ -22,6 +22,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
  * -a, and for a command 0, rec itself, whose events the command inherits. */
 GArray *target_tasks(const Target *target);
 
+/* Whether a thread has begun since `before` was listed. It may or may not have inherited the events
+ * that were opened meanwhile, so the caller starts afresh, a few times at most. */
+bool target_has_new_tasks(const Target *target, const GArray *before);
+#define TARGET_ATTACH_TRIES 5
+
 /* Sets how an event that is opened on those tasks starts and spreads. It starts at the command's
  * exec; under -p and -a it starts disabled, and the caller enables it. */
 void target_aim(const Target *target, struct perf_event_attr *attr);

@@ -97,11 +97,24 @@ static size_t choose_ring_bytes(const Meter *meter)
     return !options->all && (cheap || options->per_thread) ? shares_ring_bytes(counters) : 0;
 }
 
+static bool open_counters(Meter *meter, GError **error)
+{
+    const Session *session = meter->session;
+    for (int tries = 1;; tries++) {
+        meter->counters =
+            counters_new(meter->plain.events, meter->tasks, choose_ring_bytes(meter), error);
+        if (!meter->counters || !session->options->pid || tries == TARGET_ATTACH_TRIES ||
+            !target_has_new_tasks(session->target, meter->tasks))
+            return meter->counters != NULL;
+        counters_free(meter->counters);
+        g_array_unref(meter->tasks);
+        meter->tasks = target_tasks(session->target);
+    }
+}
+
 static bool open_plain(Meter *meter, pid_t pid, GError **error)
 {
-    size_t ring_bytes = choose_ring_bytes(meter);
-    meter->counters = counters_new(meter->plain.events, meter->tasks, ring_bytes, error);
-    if (!meter->counters)
+    if (!open_counters(meter, error))
         return false;
     for (guint i = 0; i < meter->plain.events->len; i++) {
         const Event *event = meter->plain.events->pdata[i];
@@ -109,7 +122,7 @@ static bool open_plain(Meter *meter, pid_t pid, GError **error)
             meter->counters->user_only && !event->levels_given && event->role != ROLE_CLOCK;
     }
     /* Under -p, a thread that starts no others can be told apart anyway. */
-    if (!ring_bytes && !meter->session->options->pid)
+    if (!meter->counters->ring_bytes && !meter->session->options->pid)
         return true;
     g_autoptr(GError) obstacle = NULL;
     meter->shares =

@@ -12,7 +12,6 @@ enum {
     RING_MAX = 32 << 20,
     RINGS_TOTAL_MAX = 512 << 20,
     RING_HOLDS_NS = 48 * NS_PER_MS,
-    ATTACH_TRIES = 5,
 };
 
 /* Sampled beside the clock wherever they exist, sparsely enough to cost next to nothing. */
@@ -222,15 +221,6 @@ static size_t wanted_ring_bytes(const Taps *taps)
     return bytes;
 }
 
-/* A thread that began meanwhile may or may not have inherited the events, so only a fresh start
- * can tell. */
-static bool has_new_tasks(const Taps *taps, const GArray *before)
-{
-    g_autoptr(GArray) now = target_tasks(taps->session->target);
-    pid_t *last = now->len ? &g_array_index(now, pid_t, now->len - 1) : NULL;
-    return last && !memmem(before->data, before->len * sizeof *last, last, sizeof *last);
-}
-
 static bool open_until_settled(Taps *taps, GError **error)
 {
     taps->ring_bytes = wanted_ring_bytes(taps);
@@ -240,7 +230,8 @@ static bool open_until_settled(Taps *taps, GError **error)
         if (outcome == NO_MEMORY && taps->ring_bytes > RING_MIN) {
             g_clear_error(error);
             taps->ring_bytes /= 2;
-        } else if (outcome != OPENED || tries++ == ATTACH_TRIES || !has_new_tasks(taps, tasks)) {
+        } else if (outcome != OPENED || tries++ == TARGET_ATTACH_TRIES ||
+                   !target_has_new_tasks(taps->session->target, tasks)) {
             return outcome == OPENED;
         }
     }

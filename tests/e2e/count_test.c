@@ -177,8 +177,10 @@ static void experiments_add_up(void **state)
 static void samples_several_events_at_once(void **state)
 {
     Sandbox *box = with_tally(state);
-    sandbox_ok(box, "rec -e '{faults/period=50/,mem:watched:w/name=writes,period=5/}' -e "
-                    "mem:scribble:x/name=calls,period=5/ -- ./tally 3 2");
+    sandbox_ok(
+        box,
+        "rec --stack-bytes 2048 -e '{faults/period=50/,mem:watched:w/name=writes,period=5/}' -e "
+        "mem:scribble:x/name=calls,period=5/ -- ./tally 3 2");
     json_t *totals = counters(box, ""), *functions = sandbox_json(box, "ana exp.db --format json");
     assert_int_equal(report_value(totals, "writes", "value"), 800);
     assert_int_equal(report_value(totals, "calls", "value"), 80);
@@ -196,7 +198,8 @@ static void tracepoints_leave_the_mounts_alone(void **state)
                     "'syscalls:sys_enter_getpp*' -- ./tally 3 2 && "
                     "test $(grep -c tracefs /proc/mounts) = $(grep -c tracefs before)");
     assert_int_equal(report_value(counters(box, ""), "syscalls:sys_enter_getppid", "value"), 80);
-    sandbox_ok(box, "rec -e syscalls:sys_enter_getppid/name=asks/ -- ./tally 3 2");
+    sandbox_ok(box,
+               "rec --stack-bytes 2048 -e syscalls:sys_enter_getppid/name=asks/ -- ./tally 3 2");
     assert_int_equal(
         report_value(sandbox_json(box, "ana exp.db --format json"), "work", "incl_asks"), 80);
 }

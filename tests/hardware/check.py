@@ -155,6 +155,12 @@ def check_probed_faults(results):
     return f"{row['calls']} calls, {row['total']:,} faults"
 
 
+def check_probed_tail_call(results):
+    row = results.rows("probe-tail", "--probes", key="counter")["mem:watched:w"]
+    assert (row["calls"], row["unreturned"], row["total"]) == (10, 0, 30), row
+    return "10 calls, 30 writes"
+
+
 def check_ana_where_it_was_recorded(results):
     assert json.loads(results.text("shares.json")) == results.report("shares")
     lines = json.loads(results.text("frames-lines.json"))

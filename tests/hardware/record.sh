@@ -33,6 +33,7 @@ record waits -- synprog -t 0.1 -o waits.acct sleep
 record probe-forward --probe measured -e cycles:u,instructions:u -- known calls 50000
 record probe-backward --probe measured -e instructions:u,cycles:u -- known calls 50000
 record probe-faults --probe touch -e page-faults -- probed threads 50
+record probe-tail --probe tail -e mem:watched:w -- probed shapes 10
 
 ana shares.db --format json >shares.json
 ana frames.db --lines --format json >frames-lines.json
