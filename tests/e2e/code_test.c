@@ -3,13 +3,14 @@
 #include "tests/support/sandbox.h"
 
 #define HOT_LINE "        table[sum & 4095]++;"
-#define ROUNDS "300000000"
+#define ROUNDS "100000000"
 
+/* Unoptimised, the inlined call is too long for the samples of any processor to miss it. */
 static void record(Sandbox *box, const char *flags)
 {
     sandbox_sh(box,
                "mkdir src && cp $SRC/tests/programs/annotated.c src && "
-               "touch -d yesterday src/annotated.c && cc -O2 %s -o annotated $PWD/src/annotated.c",
+               "touch -d yesterday src/annotated.c && cc -O0 %s -o annotated $PWD/src/annotated.c",
                flags);
     sandbox_ok(box, "rec -F 5000 ./annotated " ROUNDS);
 }
