@@ -212,13 +212,11 @@ static void signal_phase(const Run *run)
     account(run, "signal_handler", work.times);
 }
 
-/* An ordinary user's profile can place system time only between two samples in user code. Without
- * the arithmetic at each end, the first and last few milliseconds would belong to the caller. */
+/* Spends most of its time in the kernel, in calls much shorter than a sample's period. */
 static PROFILED void system_work(double seconds)
 {
-    SPIN(seconds / 20);
     int zeros = open("/dev/zero", O_RDONLY | O_CLOEXEC);
-    FOR_CPU_SECONDS(seconds * 18 / 20) {
+    FOR_CPU_SECONDS(seconds) {
         char page[4096];
         for (int i = 0; i < 200; i++) {
             if (read(zeros, page, sizeof page) < 0)
@@ -226,7 +224,6 @@ static PROFILED void system_work(double seconds)
         }
     }
     close(zeros);
-    SPIN(seconds / 20);
 }
 
 static void system_phase(const Run *run)
