@@ -153,15 +153,23 @@ static bool is_full(const Catalog *catalog)
     return catalog->stacks->len > catalog->stack_limit;
 }
 
-/* 0 if the stack is new and there is no room, unless it is `needed`. */
+/* 0 if the stack is new and there is no room, unless it is `needed`.
+ *
+ * A new path is numbered in one run, so most nodes come right after their parent. Those are found
+ * there, in memory that was just read, and only the places where paths branch need the map. */
 static Id child(Catalog *catalog, Id parent, Id frame, bool needed)
 {
-    Id id = id_map_find(&catalog->children, id_pair(parent, frame));
+    const StackRow *next = &g_array_index(catalog->stacks, StackRow, parent + 1);
+    bool parent_is_last = parent + 1 == catalog->stacks->len;
+    if (!parent_is_last && next->parent == parent && next->frame == frame)
+        return parent + 1;
+    Id id = parent_is_last ? 0 : id_map_find(&catalog->children, id_pair(parent, frame));
     if (!id && (needed || !is_full(catalog))) {
         StackRow row = {parent, frame};
         g_array_append_val(catalog->stacks, row);
         id = writer_add(catalog->writer, TABLE_STACK, &row);
-        *id_map_slot(&catalog->children, id_pair(parent, frame)) = id;
+        if (!parent_is_last)
+            *id_map_slot(&catalog->children, id_pair(parent, frame)) = id;
     }
     return id;
 }
