@@ -10,6 +10,7 @@
 
 enum {
     QUEUE_BYTES = 256 << 20,
+    LARGE_RING = 16 << 20,
     RINGS_PER_DRAINER = 16,
     /* Among hundreds of busy threads an ordinary user's thread gets too small a share of a CPU, and
      * waits long after using it. Each wakeup goes to a thread that is still asleep. */
@@ -72,7 +73,9 @@ void stream_configure(struct perf_event_attr *attr, size_t bytes)
 {
     record_configure(attr);
     attr->watermark = true;
-    attr->wakeup_watermark = (uint32_t)(bytes / 4);
+    /* Each wakeup interrupts the target. A small ring needs it early, to leave time for a thread
+     * without privilege to get a CPU. */
+    attr->wakeup_watermark = (uint32_t)(bytes / (bytes >= LARGE_RING ? 2 : 4));
 }
 
 void stream_add(Stream *stream, struct perf_event_mmap_page *page, int fd, int cpu,
