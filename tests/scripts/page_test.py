@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """The page of ana --html, used with mouse and keyboard in headless Chromium."""
 
+import json
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 sys.path.insert(0, os.getcwd())
 
 from tests.support.browser import CHROMIUM, Browser
-from tests.support.experiment import ANA, FAULTS, LOCK, MILLISECOND, Experiment, ana, functions_of
+from tests.support.experiment import ANA, FAULTS, LOCK, MILLISECOND, Experiment, ana
 
 HOSTILE = ["</script><script>alert(1)</script>", "<!--<script>", '"><img src=x onerror=alert(1)>',
            "line\nbreak;\u2028\x1b[2J\\'", "@SCRIPT@", "__proto__", "${alert(1)}"]
@@ -62,12 +63,13 @@ class Page(unittest.TestCase):
 
     def assert_same_as_ana(self, metric, *filters, tolerance=1e-6):
         shown = self.browser.evaluate("""view.profile.functions.map((f, i) =>
-            [f.name, view.weights.exclusive[i], view.weights.inclusive[i]]).slice(1)""")
-        rows = functions_of(self.exp, *filters)
+            [f.name, f.object, view.weights.exclusive[i], view.weights.inclusive[i]]).slice(1)""")
+        rows = {(row["name"], row["object"]): row
+                for row in json.loads(ana(self.exp, "--format=json", *filters))}
         self.assertGreater(len(shown), 1)
-        for name, *values in shown:
+        for name, object_name, *values in shown:
             for prefix, value in zip(["excl_", "incl_"], values):
-                expected = rows.get(name, {}).get(prefix + metric, 0)
+                expected = rows.get((name, object_name), {}).get(prefix + metric, 0)
                 self.assertAlmostEqual(value / 1e9, expected, msg=name, delta=tolerance)
 
     def test_table_sorts_and_shows_neighbours(self):

@@ -75,6 +75,8 @@ class Browser:
         loader = self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())["loaderId"]
         while loader not in self.loaded:
             self.receive()
+        # Chromium drops input until it has painted.
+        self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def evaluate(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
