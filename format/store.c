@@ -178,6 +178,22 @@ bool store_commit(Store *store, GError **error)
     return store_run(store, "COMMIT", error);
 }
 
+bool store_charge_switches(Store *store, Id source, int64_t cost, GError **error)
+{
+    g_autofree char *waits =
+        g_strdup_printf("hits AND event IN (SELECT id FROM event WHERE role > %d)", ROLE_RUNNING);
+    g_autofree char *part = g_strdup_printf("min(weight, hits * %" G_GINT64_FORMAT ")", cost);
+    g_autofree char *sql = g_strdup_printf(
+        "UPDATE sample SET weight = weight - (SELECT coalesce(sum(%2$s), 0) FROM sample WHERE "
+        "%1$s) WHERE id = %3$u;"
+        "INSERT INTO sample(time, weight, thread, event, stack, cpu, hits) SELECT time, %2$s, "
+        "thread,"
+        " (SELECT event FROM sample WHERE id = %3$u), stack, cpu, 0 FROM sample WHERE %1$s;"
+        "UPDATE sample SET weight = weight - %2$s WHERE %1$s",
+        waits, part, source);
+    return store_run(store, sql, error);
+}
+
 bool store_finish(Store *store, GError **error)
 {
     /* Leaving WAL mode needs the file to itself, and does not call the busy handler. */

@@ -20,6 +20,10 @@ bool store_append(Store *store, TableId table, const void *rows, size_t count, G
 bool store_replace(Store *store, TableId table, Id id, const void *row, GError **error);
 bool store_commit(Store *store, GError **error);
 
+/* Turns the last `cost` of each wait into running time, at the same stack, and takes the sum out
+ * of the sample `source`. This adds rows, so no sample may be appended afterwards. */
+bool store_charge_switches(Store *store, Id source, int64_t cost, GError **error);
+
 /* Folds the log into the file and removes it. */
 bool store_finish(Store *store, GError **error);
 

@@ -18,6 +18,8 @@ typedef struct {
     GArray *replaced;
     GStringChunk *bytes; /* of text and blobs */
     size_t size;
+    Id switch_source;
+    int64_t switch_cost;
     enum {
         BATCH_MORE,
         BATCH_LAST,
@@ -93,6 +95,9 @@ static bool batch_write(const Batch *batch, Store *store, GError **error)
         if (!store_replace(store, change->table, change->id, change->row, error))
             return false;
     }
+    if (batch->switch_cost &&
+        !store_charge_switches(store, batch->switch_source, batch->switch_cost, error))
+        return false;
     return store_commit(store, error) && (batch->fate != BATCH_LAST || store_finish(store, error));
 }
 
@@ -155,6 +160,12 @@ void writer_replace(Writer *writer, TableId table, Id id, const void *row)
     Replacement change = {table, id, g_memdup2(row, layout->row_size)};
     batch_adopt(writer->open, layout, change.row);
     g_array_append_val(writer->open->replaced, change);
+}
+
+void writer_charge_switches(Writer *writer, Id source, int64_t cost)
+{
+    writer->open->switch_source = source;
+    writer->open->switch_cost = cost;
 }
 
 static void writer_hand_over(Writer *writer)

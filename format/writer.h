@@ -35,6 +35,9 @@ bool writer_commit(Writer *writer, GError **error);
 /* The bytes of rows that are not yet committed, for a caller that must bound its memory. */
 size_t writer_backlog(Writer *writer);
 
+/* Has store_charge_switches done with the next commit. */
+void writer_charge_switches(Writer *writer, Id source, int64_t cost);
+
 /* Commits the rest and waits for it. */
 bool writer_close(Writer *writer, GError **error);
 

@@ -5,6 +5,7 @@
 enum {
     TICK_DELAY_NS = 20000, /* how late a timer may fire on a CPU that takes interrupts */
     BRIEF_RUN_NS = 50000, /* a thread that gives up its CPU this soon was not preempted by chance */
+    UNEVEN_TICKS = 4,     /* how many ticks a thread may lack by chance */
     LONG_WAIT_NS = 500 * NS_PER_MS,
 };
 
@@ -33,10 +34,10 @@ static Waited take_running(Ledger *ledger, int64_t weight)
     return preempted;
 }
 
-static void post_unsampled(Ledger *ledger, int64_t weight)
+static void post_unsampled(Ledger *ledger, Id parent, int64_t weight)
 {
     Stamp stamp = stamp_at(ledger, ledger->last_ran);
-    Id stack = books_named_stack(ledger->books, 0, FRAME_UNSAMPLED);
+    Id stack = books_named_stack(ledger->books, parent, FRAME_UNSAMPLED);
     books_post_run(ledger->books, stamp, stack, weight, false, 0);
     books_post_wait(ledger->books, stamp, ROLE_RUNNABLE, stack, take_running(ledger, weight));
 }
@@ -50,7 +51,7 @@ static void reach(Ledger *ledger, Id stack)
     int64_t *missed = &ledger->ran.missed;
     if (*missed && books->last_loss > ledger->last_tick) {
         books->lost_time += *missed;
-        post_unsampled(ledger, *missed);
+        post_unsampled(ledger, 0, *missed);
         *missed = 0;
     }
     bool has_gap = !books->kernel_visible && (*missed || gaps_are_open(ledger->gaps));
@@ -139,6 +140,28 @@ void ledger_switch_out(Ledger *ledger, int64_t time, int cpu, bool preempted)
     ledger->switches++;
 }
 
+/* When threads take turns on a CPU the kernel hands one timer among them, so a thread's ticks come
+ * unevenly, and one that only starts others may get none. Its short runs are taken from the sample
+ * that follows them only as far as ticks are lacking overall. */
+static void settle_short_runs(Ledger *ledger, Id next_stack)
+{
+    Books *books = ledger->books;
+    Ran *ran = &ledger->ran;
+    ran->balance -= books->period;
+    int64_t tolerance = books->kernel_visible ? UNEVEN_TICKS * books->period : books->period / 2;
+    if (ran->balance > tolerance) {
+        int64_t tickless = MIN(ran->balance, ran->unsure);
+        if (books->kernel_visible)
+            post_unsampled(ledger,
+                           catalog_common_stack(books->catalog, ledger->last_stack, next_stack),
+                           tickless);
+        else
+            ran->missed += tickless;
+        ran->balance = MIN(ran->balance - tickless, books->period);
+    }
+    ran->unsure = 0;
+}
+
 void ledger_sample(Ledger *ledger, int64_t time, int cpu, Id user_stack, Id stack)
 {
     int64_t period = ledger->books->period;
@@ -147,16 +170,8 @@ void ledger_sample(Ledger *ledger, int64_t time, int cpu, Id user_stack, Id stac
     run_until(ledger, time, true);
     ledger->cpu = cpu;
 
-    /* When threads take turns on a CPU the kernel hands one timer among them, so a thread's ticks
-     * come unevenly. Short runs are called dropped only as far as ticks are lacking overall. */
     Ran *ran = &ledger->ran;
-    ran->balance -= period;
-    if (ran->balance > period / 2 && !ledger->books->kernel_visible) {
-        int64_t dropped = MIN(ran->balance, ran->unsure);
-        ran->missed += dropped;
-        ran->balance = MIN(ran->balance - dropped, period);
-    }
-    ran->unsure = 0;
+    settle_short_runs(ledger, user_stack);
 
     reach(ledger, user_stack);
     Stamp stamp = stamp_at(ledger, ledger->last_ran);
@@ -198,5 +213,5 @@ void ledger_close(Ledger *ledger, int64_t time)
     gaps_flush(&ledger->gaps, ledger->books);
     ledger->last_ran = ledger->since;
     short_waits_settle(&ledger->short_waits, ledger->books, stamp_at(ledger, ledger->since));
-    post_unsampled(ledger, ledger->ran.total);
+    post_unsampled(ledger, 0, ledger->ran.total);
 }

@@ -26,15 +26,15 @@ static int64_t charged_time(const Session *session, Baseline baseline, CpuTimes 
     return process < 0 ? 0 : process - baseline.process + ours.all - ours.own;
 }
 
-static void add_unsampled(Session *session, Recorder *recorder, Id event, int64_t weight,
-                          int64_t time)
+static Id add_unsampled(Session *session, Recorder *recorder, Id event, int64_t weight,
+                        int64_t time)
 {
     if (weight <= 0 || !recorder->counts.threads)
-        return;
+        return 0;
     Id stack = books_named_stack(&recorder->books, 0, FRAME_UNSAMPLED);
     SampleRow row = {
         .time = time, .weight = weight, .thread = FIRST_THREAD, .event = event, .stack = stack};
-    writer_add(session->writer, TABLE_SAMPLE, &row);
+    return writer_add(session->writer, TABLE_SAMPLE, &row);
 }
 
 static void add_total(Session *session, Id event, TapCount count, bool user_only)
@@ -46,6 +46,20 @@ static void add_total(Session *session, Id event, TapCount count, bool user_only
                       .source = "perf",
                       .user_only = user_only};
     writer_add(session->writer, TABLE_COUNTER, &row);
+}
+
+/* A task is charged from the moment that it is chosen to run, some microseconds before its events
+ * see it. Where that matters, it is moved from the waits that hold it to their running time. */
+static void charge_switches(Session *session, const Recorder *recorder, Id row, int64_t unseen,
+                            int64_t total)
+{
+    enum {
+        SWITCH_MAX_NS = 8000
+    };
+    int64_t switches = (int64_t)recorder->counts.switches;
+    int64_t cost = row && switches ? MIN(unseen / switches, SWITCH_MAX_NS) : 0;
+    if (cost * switches > total / 200)
+        writer_charge_switches(session->writer, row, cost);
 }
 
 static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseline, CpuTimes ours,
@@ -63,7 +77,8 @@ static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseli
                         (double)total / (double)ours.all};
         writer_replace(session->writer, TABLE_EVENT, event, &row);
     }
-    add_unsampled(session, recorder, event, total - ours.all, time);
+    Id rest = add_unsampled(session, recorder, event, total - ours.all, time);
+    charge_switches(session, recorder, rest, total - ours.all, total);
     session->run.charged = charged ? total : 0;
     add_total(session, event, (TapCount){total, total, total}, false);
     add_total(session, recorder->switch_counter,

@@ -1,9 +1,9 @@
 /* Makes a finished recording's totals equal the kernel's own.
  *
  * The kernel charges a task for things that its events never see: the switches themselves, and the
- * end of its exit. Those go to <Unsampled>. It does not charge for time that a hypervisor took,
- * which the events do see. That is taken from the rows in which ticks stalled, and any rest becomes
- * the scale of the CPU time. */
+ * end of its exit. The first go to where it waited, and the rest to <Unsampled>. It does not charge
+ * for time that a hypervisor took, which the events do see. That is taken from the rows in which
+ * ticks stalled, and any rest becomes the scale of the CPU time. */
 #pragma once
 
 #include "collect/sample/taps.h"

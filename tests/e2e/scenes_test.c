@@ -1,13 +1,22 @@
 /* Every second in the right place, on programs that are built to mislead. */
 #include "tests/support/scenes.h"
 
+/* Beyond the kernel's copy, a stack is whole only if rec got a snapshot on each side of it. */
+static void assert_whole_or_cut(Sandbox *box, const char *whole, const char *cut)
+{
+    assert_true(scene_seconds(box, whole) > 0);
+    assert_near(scene_seconds(box, whole) + scene_seconds(box, cut), SCENE_WORK, SCENE_SLACK);
+    assert_near(scene_summary(box, "complete_stacks"),
+                1 - scene_seconds(box, cut) / (2 * SCENE_WORK), 0.1);
+}
+
 static void a_deep_stack_is_whole_or_says_that_it_is_not(void **state)
 {
     scene_build(*state, "-O2");
     scene_record(*state, "", "deep");
     assert_scene_work(*state, "_start;*;main;deep;descend;*;first_work*");
-    assert_scene_work(*state, "<Truncated-stack>;descend;*;second_work*");
-    assert_near(scene_summary(*state, "complete_stacks"), 0.5, 0.1);
+    assert_whole_or_cut(*state, "_start;*;main;deep;descend;*;second_work*",
+                        "<Truncated-stack>;descend;*;second_work*");
 }
 
 static void a_signal_handler_is_under_what_it_interrupted(void **state)
@@ -15,7 +24,8 @@ static void a_signal_handler_is_under_what_it_interrupted(void **state)
     scene_build(*state, "-O2");
     scene_record(*state, "", "signals");
     assert_scene_work(*state, "*;main;signals;*raise;*;on_signal;first_work*");
-    assert_scene_work(*state, "<Truncated-stack>;*;on_signal;second_work*");
+    assert_whole_or_cut(*state, "*;main;signals;*raise;*;on_signal;second_work*",
+                        "<Truncated-stack>;*;on_signal;second_work*");
 }
 
 static void libraries_that_take_turns_and_vanish_keep_their_names(void **state)
@@ -70,7 +80,7 @@ static void short_threads_are_in_the_total(void **state)
     scene_build(*state, "-O2");
     scene_record(*state, "", "short_threads 2000");
     assert_scene_work(*state, "*;first_work*");
-    assert_true(scene_seconds(*state, "*brief_thread*") + scene_seconds(*state, "<Unsampled>") >
+    assert_true(scene_seconds(*state, "*brief_thread*") + scene_seconds(*state, "*<Unsampled>") >
                 0.35);
 }
 
@@ -120,8 +130,9 @@ static void check_waits(Sandbox *box, const char *flags)
     assert_near(report_value(rows, "take_lock", "incl_sync"), lock, SCENE_SLACK);
     assert_near(report_value(rows, "poll_nothing", "incl_wall"), poll, SCENE_SLACK);
     assert_near(report_value(rows, "poll_nothing", "incl_sync"), 0, 0);
-    /* Short waits get their stacks by sampling. */
-    assert_near(report_value(rows, "nap", "incl_wall"), nap, 0.15 * nap);
+    /* Short waits get their stacks by sampling, and where rec is kept from a CPU they stay under
+     * the caller. ledger_test has the exact shares. */
+    assert_in_range(100 * report_value(rows, "nap", "incl_wall") / nap, 50, 115);
     assert_true(report_value(rows, "waits", "incl_wall") > poll + nap);
 }
 
@@ -143,6 +154,16 @@ static void threads_that_share_a_cpu_are_runnable_in_turn(void **state)
     assert_near(report_value(rows, "first_work", "incl_cpu"), 3 * SCENE_WORK, 2 * SCENE_SLACK);
     assert_true(report_value(rows, "first_work", "incl_wall") > 7 * SCENE_WORK);
     assert_true(report_value(rows, "<Kernel>", "incl_cpu") < SCENE_WORK / 2);
+}
+
+static void the_cost_of_switching_is_counted_once(void **state)
+{
+    scene_build(*state, "-O2");
+    scene_record(*state, "", "rally 30000");
+    json_t *rows = sandbox_json(*state, "ana exp.db --functions --format json");
+    double lives = g_ascii_strtod(
+        sandbox_sh(*state, "sqlite3 exp.db 'SELECT sum(ended - started) / 1e9 FROM thread'"), NULL);
+    assert_near(report_value(rows, "<Total>", "incl_wall"), lives, 0.02 * lives);
 }
 
 static void marks_divide_a_run(void **state)
@@ -177,6 +198,7 @@ int main(void)
         sandbox_test_both(waits_have_their_stacks),
         sandbox_test_both(waits_have_their_stacks_without_the_frame_pointer),
         sandbox_test_both(threads_that_share_a_cpu_are_runnable_in_turn),
+        sandbox_test_both(the_cost_of_switching_is_counted_once),
         sandbox_test_both(marks_divide_a_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define UNUSED __attribute__((unused))
@@ -260,6 +261,21 @@ PROFILED void waits(int number UNUSED)
     pthread_mutex_unlock(&lock);
     pthread_join(waiter, NULL);
     printf("{\"lock\": %f, \"nap\": %f, \"poll\": %f}\n", locked.wall, napping.wall, polling.wall);
+}
+
+/* Two processes that hand a byte to and fro. */
+PROFILED void rally(int number)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+        err(1, "socketpair");
+    int end = ends[fork() == 0];
+    char ball = 0;
+    for (int i = 0; i < number; i++) {
+        if (write(end, &ball, 1) != 1 || read(end, &ball, 1) != 1)
+            err(1, "the ball was dropped");
+    }
+    wait(NULL);
 }
 
 PROFILED void *rival_thread(void *unused UNUSED)

@@ -172,6 +172,19 @@ static void too_few_ticks_in_short_runs_are_kernel_time(void **state)
     assert_weight(ROLE_RUNNING, "*<Kernel>", 400);
 }
 
+static void short_runs_that_had_no_ticks_do_not_go_to_the_next_sample(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, true);
+    tick(&scene, 1, 1);
+    for (int i = 0; i < 200; i++)
+        block(&scene, 1.1 + i, 2 + i, 0, ROLE_BLOCKED);
+    tick(&scene, 202, 2);
+    end(&scene, 202);
+    assert_weight(ROLE_RUNNING, "p+0;<Unsampled>", 19.9);
+    assert_weight(ROLE_RUNNING, "p+0;p+2", 1.1);
+}
+
 static void a_wait_has_its_own_stack_or_the_deepest_known(void **state)
 {
     Scene scene;
@@ -255,6 +268,7 @@ int main(void)
         tape_test(a_late_tick_keeps_its_time_but_a_lost_one_does_not),
         tape_test(uneven_ticks_are_not_taken_for_kernel_time),
         tape_test(too_few_ticks_in_short_runs_are_kernel_time),
+        tape_test(short_runs_that_had_no_ticks_do_not_go_to_the_next_sample),
         tape_test(a_wait_has_its_own_stack_or_the_deepest_known),
         tape_test(a_look_that_outlasts_its_wait_is_not_believed),
         tape_test(unseen_short_waits_are_shared_without_bias),
