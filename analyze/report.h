@@ -33,6 +33,8 @@ typedef struct {
     ReportFlags flags;
     const char *mode; /* if not NULL, it is the default report for experiments of this mode */
     bool (*run)(Request *request, GError **error);
+    /* If not NULL, called in place of `run` when the experiments cannot be loaded. */
+    void (*refuse)(Request *request, const GError *cause);
 } Report;
 
 struct Request {

@@ -214,8 +214,11 @@ static bool load_and_report(Request *request, GError **error)
 {
     if (!open_output(request, error) || !choose_style(request, error))
         return false;
-    if (*request->paths && !(request->profile = request_load(request, request->paths, error)))
+    if (*request->paths && !(request->profile = request_load(request, request->paths, error))) {
+        if (request->report->refuse)
+            request->report->refuse(request, *error);
         return false;
+    }
     if (request->command_line->by_default)
         request->report = report_default(request->profile->runs[1].mode);
     return request->report->run(request, error) && output_commit(request->output, error);

@@ -136,8 +136,11 @@ static bool print_verdict(const Request *request, const Judgement *judgement, co
 }
 
 /* A file that cannot be judged is a verdict too, which the history and CI must not miss. */
-static void record_refusal(Request *request, const GError *cause)
+static void refuse(Request *request, const GError *cause)
 {
+    if (g_error_matches(cause, RECANA_ERROR, RECANA_ERROR_USAGE))
+        return;
+    remove_results(request);
     request->exit_code = cause->domain == STATUS_ERROR ? cause->code : EXIT_FAILURE;
     g_autofree char *summary = g_strdup_printf("FAIL (%d): %s", request->exit_code, cause->message);
     g_autoptr(GError) error = NULL;
@@ -150,16 +153,13 @@ static bool run(Request *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(Judgement) judgement = judgement_new(request, &cause);
-    if (!g_error_matches(cause, RECANA_ERROR, RECANA_ERROR_USAGE)) {
-        remove_results(request);
-        if (cause)
-            record_refusal(request, cause);
-    }
-    if (cause) {
+    if (!judgement) {
+        refuse(request, cause);
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
 
+    remove_results(request);
     const Verdict *verdict = judgement->verdict;
     g_autofree char *table = results_table(verdict), *summary = results_summary(verdict);
     request->exit_code = verdict->status;
@@ -183,4 +183,5 @@ const Report acct_report = {
         },
     .flags = REPORT_EXPERIMENT_OPTIONAL,
     .run = run,
+    .refuse = refuse,
 };

@@ -238,6 +238,8 @@ static void junit_has_every_outcome(void **state)
     assert_string_equal(sandbox_sh(box, "%s", read), "<\"&> 12 1 0\n");
     expect_acct(box, "", "--junit j.xml", 87, "empty");
     assert_string_equal(sandbox_sh(box, "%s", read), "p.acct 1 0 1\n");
+    expect(box, "ana none.db --acct p.acct --junit j.xml --label lost", 1, "none.db");
+    assert_string_equal(sandbox_sh(box, "%s", read), "lost 1 0 1\n");
 }
 
 static void parallel_writers_lose_no_history(void **state)
