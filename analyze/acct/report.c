@@ -135,16 +135,17 @@ static bool print_verdict(const Request *request, const Judgement *judgement, co
     return true;
 }
 
-/* A file that cannot be judged is a verdict too, which the history and CI must not miss. */
+/* CI must see every failure, and the history every one that has a verdict's exit code. */
 static void refuse(Request *request, const GError *cause)
 {
     if (g_error_matches(cause, RECANA_ERROR, RECANA_ERROR_USAGE))
         return;
     remove_results(request);
-    request->exit_code = cause->domain == STATUS_ERROR ? cause->code : EXIT_FAILURE;
+    bool is_verdict = cause->domain == STATUS_ERROR;
+    request->exit_code = is_verdict ? cause->code : EXIT_FAILURE;
     g_autofree char *summary = g_strdup_printf("FAIL (%d): %s", request->exit_code, cause->message);
     g_autoptr(GError) error = NULL;
-    if (!write_history(request, NULL, summary, &error) ||
+    if ((is_verdict && !write_history(request, NULL, summary, &error)) ||
         !write_junit(request, NULL, summary, &error))
         g_message("%s", error->message);
 }
