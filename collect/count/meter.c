@@ -221,6 +221,12 @@ const CounterRow *meter_read(Meter *meter, bool last, GError **error)
     if (meter->sums && last && meter->session->options->count)
         sums_each_thread(meter->sums, write_summed_shares, meter);
 
+    if (meter->sums && last && sums_unnoticed(meter->sums))
+        g_string_append_printf(
+            meter->session->notes,
+            "rec: BPF was not told of %u context switches, so its counts are low\n",
+            sums_unnoticed(meter->sums));
+
     take_totals(meter, &meter->plain);
     take_totals(meter, &meter->summed);
     for (guint i = 0; i < meter->count; i++)

@@ -17,6 +17,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sums, sums_free)
 /* Fills in one total per event. Fails if the program has missed anything. */
 bool sums_read(Sums *sums, Reading *totals, GError **error);
 
+/* How many of the threads' turns on a CPU went uncounted, because the kernel did not announce them.
+ */
+guint sums_unnoticed(const Sums *sums);
+
 /* Calls `visit` for each thread, with one reading per event as of the last sums_read. */
 typedef void SumsVisitor(const Counted *thread, const Reading *readings, void *data);
 void sums_each_thread(Sums *sums, SumsVisitor *visit, void *data);

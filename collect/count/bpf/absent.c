@@ -20,6 +20,11 @@ bool sums_read(G_GNUC_UNUSED Sums *sums, G_GNUC_UNUSED Reading *totals,
     g_assert_not_reached();
 }
 
+guint sums_unnoticed(G_GNUC_UNUSED const Sums *sums)
+{
+    return 0;
+}
+
 void sums_each_thread(G_GNUC_UNUSED Sums *sums, G_GNUC_UNUSED SumsVisitor *visit,
                       G_GNUC_UNUSED void *data)
 {

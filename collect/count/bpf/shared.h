@@ -27,5 +27,6 @@ typedef struct {
     __u32 awaits_exec; /* the next child of rec to call exec becomes `pid` */
     __u32 threads;     /* how many asked for a slot */
     __u32 failures;    /* readings or threads that were missed */
+    __u32 unnoticed;   /* times that a thread left a CPU on which it was not seen to arrive */
     Counted counted[SLOTS];
 } SumsState;

@@ -39,7 +39,7 @@ enum {
 };
 
 typedef struct {
-    __u64 owner; /* the slot of the thread that is running */
+    __u32 owner; /* the slot of the thread that is running */
     Reading last[SUMMED_EVENTS];
 } Cpu;
 
@@ -140,10 +140,17 @@ static __u32 slot_of(struct task_struct *task)
     return visible_process(task) == state.pid ? adopt(task, 0) : SLOT_NONE;
 }
 
-/* Atomic, because SLOT_OTHERS is shared and because `settle` may interrupt the other programs. */
-static void pass_on(__u64 *sum, __u64 *last, __u64 now)
+/* One of these programs may interrupt another. Then the later one has passed the gain on. */
+static void pass_on(__u64 *sum, __u64 *last, __u64 before, __u64 now)
 {
-    __sync_fetch_and_add(sum, now - __sync_lock_test_and_set(last, now));
+    if (__sync_val_compare_and_swap(last, before, now) == before)
+        __sync_fetch_and_add(sum, now - before);
+}
+
+static Cpu *this_cpu(void)
+{
+    __u32 zero = 0;
+    return bpf_map_lookup_elem(&cpus, &zero);
 }
 
 static int read_counter(void *counter, struct bpf_perf_event_value *now)
@@ -159,15 +166,15 @@ static int read_counter(void *counter, struct bpf_perf_event_value *now)
  */
 static void hand_over(__u32 next, __u32 pending)
 {
-    __u32 zero = 0;
-    Cpu *cpu = bpf_map_lookup_elem(&cpus, &zero);
+    Cpu *cpu = this_cpu();
     if (!cpu || (cpu->owner == SLOT_NONE && next == SLOT_NONE))
         return;
-    __u32 previous = __sync_lock_test_and_set(&cpu->owner, next);
+    __u32 previous = cpu->owner;
     for (__u32 event = 0; event < settings.events && event < SUMMED_EVENTS; event++) {
         __u32 key = event, index = previous * settings.events + event;
         void *counter = bpf_map_lookup_elem(&counters, &key);
         Reading *sum = bpf_map_lookup_elem(&sums, &index), *last = &cpu->last[event];
+        Reading before = *last;
         struct bpf_perf_event_value now;
         if (!counter || !sum || !read_counter(counter, &now)) {
             __sync_fetch_and_add(&state.failures, 1);
@@ -177,20 +184,42 @@ static void hand_over(__u32 next, __u32 pending)
         if (previous == SLOT_NONE) {
             *last = (Reading){now.counter, now.enabled, now.running};
         } else {
-            pass_on(&sum->value, &last->value, now.counter);
-            pass_on(&sum->enabled, &last->enabled, now.enabled);
-            pass_on(&sum->running, &last->running, now.running);
+            pass_on(&sum->value, &last->value, before.value, now.counter);
+            pass_on(&sum->enabled, &last->enabled, before.enabled, now.enabled);
+            pass_on(&sum->running, &last->running, before.running, now.running);
         }
     }
+    cpu->owner = next;
 }
 
 /* A tracepoint's arguments arrive as an array. */
 #define TASK_ARGUMENT(n) ((struct task_struct *)arguments[n])
 
+static int is_unnoticed(struct task_struct *running)
+{
+    const __u32 *slot = known_slot(running);
+    const Cpu *cpu = this_cpu();
+    return slot && cpu && *slot != SLOT_NONE && *slot != cpu->owner;
+}
+
 SEC("tp_btf/sched_switch")
 int recana_switch(const __u64 *arguments)
 {
+    if (is_unnoticed(TASK_ARGUMENT(1)))
+        __sync_fetch_and_add(&state.unnoticed, 1);
     hand_over(slot_of(TASK_ARGUMENT(2)), settings.switch_events);
+    return 0;
+}
+
+/* Some kernels leave out the tracepoint above for a few switches. This one, which newer kernels
+ * have, is passed by the thread that has arrived. */
+SEC("tp_btf/sched_exit_tp")
+int recana_arrive(__attribute__((unused)) const __u64 *arguments)
+{
+    __u32 slot = slot_of(bpf_get_current_task_btf());
+    const Cpu *cpu = this_cpu();
+    if (cpu && cpu->owner != slot)
+        hand_over(slot, 0);
     return 0;
 }
 
@@ -225,13 +254,15 @@ SEC("tp_btf/sched_process_exit")
 int recana_exit(const __u64 *arguments)
 {
     __u32 *slot = known_slot(TASK_ARGUMENT(0));
-    if (!slot)
+    Cpu *cpu = this_cpu();
+    if (!slot || !cpu)
         return 0;
     Counted *counted = counted_at(slot);
     if (counted)
         counted->ended = (__s64)bpf_ktime_get_ns();
+    hand_over(*slot, 0);
     *slot = SLOT_NONE;
-    hand_over(SLOT_NONE, 0);
+    cpu->owner = SLOT_NONE;
     return 0;
 }
 

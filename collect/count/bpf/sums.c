@@ -5,6 +5,7 @@
 #include "format/embed.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
@@ -61,6 +62,15 @@ static int log_message(enum libbpf_print_level level, const char *format, va_lis
     return 0;
 }
 
+static bool drop_unsupported_program(Sums *sums)
+{
+    struct btf *kernel = btf__load_vmlinux_btf();
+    bool supported = kernel && btf__find_by_name(kernel, "btf_trace_sched_exit_tp") > 0;
+    btf__free(kernel);
+    return bpf_program__set_autoload(
+               bpf_object__find_program_by_name(sums->object, "recana_arrive"), supported) == 0;
+}
+
 static bool load(Sums *sums, GError **error)
 {
     struct stat ids;
@@ -77,7 +87,7 @@ static bool load(Sums *sums, GError **error)
     LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "recana");
     sums->object =
         bpf_object__open_mem(sums_program, (size_t)(sums_program_end - sums_program), &options);
-    if (!sums->object ||
+    if (!sums->object || !drop_unsupported_program(sums) ||
         bpf_map__set_initial_value(map_named(sums, ".rodata"), &settings, sizeof settings) ||
         bpf_map__set_inner_map_fd(map_named(sums, "counters"), sums->counters[0]) ||
         bpf_map__set_max_entries(map_named(sums, "sums"), SLOTS * sums->events->len) ||
@@ -116,7 +126,7 @@ static bool attach(Sums *sums, GError **error)
         return pool_refusal(error, errno);
     struct bpf_program *program = NULL;
     while ((program = bpf_object__next_program(sums->object, program))) {
-        if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING)
+        if (bpf_program__type(program) != BPF_PROG_TYPE_TRACING || !bpf_program__autoload(program))
             continue;
         struct bpf_link *link = bpf_program__attach(program);
         if (!link)
@@ -201,6 +211,11 @@ bool sums_read(Sums *sums, Reading *totals, GError **error)
             reading_add(&totals[event], &sums->readings[slot * events + event]);
     }
     return true;
+}
+
+guint sums_unnoticed(const Sums *sums)
+{
+    return sums->state->unnoticed;
 }
 
 void sums_each_thread(Sums *sums, SumsVisitor *visit, void *data)
