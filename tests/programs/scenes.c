@@ -148,16 +148,20 @@ PROFILED void short_threads(int number)
     first_work();
 }
 
+static PROFILED void run_true(void)
+{
+    pid_t child = vfork(); /* NOLINT: vfork is what is being tested */
+    if (child == 0) {
+        execl("/bin/true", "true", NULL);
+        _exit(1);
+    }
+    waitpid(child, NULL, 0);
+}
+
 PROFILED void short_processes(int number)
 {
-    for (int i = 0; i < number; i++) {
-        pid_t child = vfork(); /* NOLINT: vfork is what is being tested */
-        if (child == 0) {
-            execl("/bin/true", "true", NULL);
-            _exit(1);
-        }
-        waitpid(child, NULL, 0);
-    }
+    for (int i = 0; i < number; i++)
+        run_true();
 }
 
 static pthread_barrier_t all_started;

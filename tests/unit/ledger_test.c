@@ -144,11 +144,12 @@ static double run_in_slices(Scene *scene, const int gaps[2])
 {
     double time = 0;
     for (int i = 0; i < 200; i++) {
-        for (int slice = 1; slice <= gaps[i % 2]; slice++, time += 0.2) {
+        for (int slice = 1; slice <= gaps[i % 2]; slice++) {
             if (slice == gaps[i % 2])
                 tick(scene, time + 0.1, 1);
             ledger_switch_out(&scene->ledger, MS(time + 0.1), 0, true);
             ledger_switch_in(&scene->ledger, MS(time + 0.2), 0);
+            time += 0.2;
         }
     }
     return time;

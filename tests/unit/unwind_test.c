@@ -236,7 +236,7 @@ static void agrees_with_libdwfl_on_real_samples(void **state)
 
     g_autoptr(Stream) stream = stream_new();
     g_auto(Fd) fd = sample_self(stream);
-    signal(SIGUSR1, run_query);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = run_query}, NULL); /* only ever raised */
     for (int round = 0; oracle.compared < 2000 && round < 5000; round++) {
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
         run_query(0);
