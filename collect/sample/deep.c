@@ -3,7 +3,8 @@
 #include "collect/system.h"
 
 enum {
-    SNAPSHOTS = 4,
+    SNAPSHOTS = 8,
+    WITNESSES = 6, /* how many of them must give the same callers */
     SNAPSHOT_MAX = 2 << 20,
     JOINT_BYTES = 2048,
     BRACKET_NS = 20 * NS_PER_MS, /* the longest time between the two snapshots */
@@ -28,7 +29,7 @@ typedef struct {
 struct DeepStacks {
     Unwinder *unwinder;
     GHashTable *watched; /* by tid */
-    IdMap ambiguous;     /* a set of joints */
+    IdMap fickle;        /* the set of frames beyond which callers come and go between snapshots */
     int64_t next_snapshot;
 };
 
@@ -51,7 +52,7 @@ DeepStacks *deep_stacks_new(Unwinder *unwinder)
 void deep_stacks_free(DeepStacks *deep)
 {
     g_hash_table_unref(deep->watched);
-    id_map_clear(&deep->ambiguous);
+    id_map_clear(&deep->fickle);
     g_free(deep);
 }
 
@@ -99,18 +100,23 @@ static Watched *watch(DeepStacks *deep, pid_t tid, int64_t time, uint64_t from)
     return thread;
 }
 
-static bool find_bracket(const Watched *thread, int64_t time, const Snapshot **before,
-                         const Snapshot **after)
+static const Snapshot *snapshot_at(const Watched *thread, unsigned age)
 {
-    *before = *after = NULL;
-    for (unsigned age = 1; age <= MIN(thread->taken, SNAPSHOTS) && !*before; age++) {
-        const Snapshot *snapshot = &thread->snapshots[(thread->taken - age) % SNAPSHOTS];
+    return &thread->snapshots[(thread->taken - 1 - age) % SNAPSHOTS];
+}
+
+static bool find_bracket(const Watched *thread, int64_t time, unsigned *before, unsigned *after)
+{
+    *after = SNAPSHOTS;
+    for (*before = 0; *before < MIN(thread->taken, SNAPSHOTS); ++*before) {
+        const Snapshot *snapshot = snapshot_at(thread, *before);
         if (snapshot->began >= time)
-            *after = snapshot;
+            *after = *before;
         else if (snapshot->ended <= time)
-            *before = snapshot;
+            return *after < SNAPSHOTS &&
+                   snapshot_at(thread, *after)->ended - snapshot->began <= BRACKET_NS;
     }
-    return *before && *after && (*after)->ended - (*before)->began <= BRACKET_NS;
+    return false;
 }
 
 /* Walks with the last `withheld` bytes of the sample's copy, and all beyond, from a snapshot. */
@@ -125,30 +131,65 @@ static Walk walk_with(DeepStacks *deep, const Space *space, Cursor cursor, const
     return unwinder_walk(deep->unwinder, space, cursor);
 }
 
+/* What the snapshots say of a sample's callers. */
+typedef struct {
+    uint64_t trails[SNAPSHOTS]; /* by age; 0 if it does not lead to the thread's start */
+    unsigned witnesses, changes;
+} Testimony;
+
+static uint64_t digest_frames(Walk walk)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < walk.count; i++)
+        digest = digest * UINT64_C(0x100000001b3) + walk.frames[i];
+    return digest;
+}
+
+static Testimony hear(DeepStacks *deep, const Watched *thread, const Space *space, Cursor cursor,
+                      size_t joint)
+{
+    Testimony testimony = {0};
+    uint64_t last = 0;
+    for (unsigned age = 0; age < MIN(thread->taken, SNAPSHOTS); age++) {
+        Trail trail;
+        Walk walk = walk_with(deep, space, cursor, snapshot_at(thread, age), joint, &trail);
+        if (!walk.complete)
+            continue;
+        uint64_t frames = digest_frames(walk);
+        testimony.trails[age] = trail.all;
+        testimony.changes += testimony.witnesses++ && frames != last;
+        last = frames;
+    }
+    return testimony;
+}
+
 Walk deep_stacks_walk(DeepStacks *deep, pid_t tid, int64_t time, const Space *space, Cursor cursor)
 {
-    Trail own, early, late, joined;
+    Trail own, joined;
     Walk cut = walk_with(deep, space, cursor, NULL, 0, &own);
+    Id outermost = cut.frames[cut.count - 2];
+    if (id_map_find(&deep->fickle, outermost))
+        return cut;
     /* A signal's handler may be on another stack than what it interrupted. */
     bool same_stack = own.sp - cursor.stack.address <= cursor.stack.size;
     Watched *thread = watch(deep, tid, time, same_stack ? cursor.stack.address : own.sp);
-    const Snapshot *before, *after;
-    if (!find_bracket(thread, time, &before, &after) || id_map_find(&deep->ambiguous, own.last))
+    unsigned before, after;
+    if (!find_bracket(thread, time, &before, &after))
         return cut;
 
     /* The joint holds at least the last frame that the copy had whole. */
     size_t joint = same_stack ? cursor.stack.address + cursor.stack.size - own.sp + JOINT_BYTES : 0;
-    joint = MIN(joint, cursor.stack.size / 2);
-    if (walk_with(deep, space, cursor, before, joint, &early).complete &&
-        walk_with(deep, space, cursor, after, joint, &late).complete) {
-        Walk walk = walk_with(deep, space, cursor, after, 0, &joined);
-        if (walk.complete && early.all == joined.all && late.all == joined.all) {
+    Testimony said = hear(deep, thread, space, cursor, MIN(joint, cursor.stack.size / 2));
+    if (said.changes > 1)
+        *id_map_slot(&deep->fickle, outermost) = true;
+    if (said.changes == 0 && said.trails[after]) {
+        Walk walk = walk_with(deep, space, cursor, snapshot_at(thread, after), 0, &joined);
+        if (walk.complete && said.trails[before] == joined.all &&
+            said.trails[after] == joined.all) {
             thread->high = MAX(joined.sp, thread->low) + JOINT_BYTES;
-            return walk;
+            if (said.witnesses >= WITNESSES)
+                return walk;
         }
-        if (late.all == joined.all && walk_with(deep, space, cursor, before, 0, &joined).complete &&
-            early.all == joined.all)
-            *id_map_slot(&deep->ambiguous, own.last) = true;
     }
     return unwinder_walk(deep->unwinder, space, cursor);
 }

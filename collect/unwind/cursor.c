@@ -58,10 +58,9 @@ static inline bool evaluate(const Cursor *cursor, const CfiValue *rule, uint64_t
 static void trail_extend(Trail *trail, uint64_t sp, const uint64_t *values, unsigned count)
 {
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
-    trail->sp = trail->last = sp;
+    trail->sp = sp;
     for (unsigned i = 0; i < count; i++)
-        trail->last = (trail->last ^ trail->last >> 32) * odd + values[i];
-    trail->all = (trail->all ^ trail->all >> 32) * odd + trail->last;
+        trail->all = (trail->all ^ trail->all >> 32) * odd + values[i] + sp;
 }
 
 bool cursor_step(Cursor *cursor, const CfiRule *rule, FrameKind *cut)
@@ -92,7 +91,9 @@ bool cursor_step(Cursor *cursor, const CfiRule *rule, FrameKind *cut)
         return false;
     }
     cursor_set(cursor, ARCH.pc, arch_plain_address(cursor->registers[rule->return_column]));
-    if (!rule->signal_frame && (cfa < sp || (cfa == sp && cursor->registers[ARCH.pc] == pc))) {
+    uint64_t caller_sp = cursor->registers[ARCH.sp]; /* not the CFA in longjmp */
+    if (!rule->signal_frame &&
+        (caller_sp < sp || (caller_sp == sp && cursor->registers[ARCH.pc] == pc))) {
         *cut = FRAME_CUT_GARBAGE;
         return false;
     }

@@ -11,9 +11,9 @@ typedef struct {
     size_t size;
 } Memory;
 
-/* Digests of what the steps of a walk have restored, by which two walks can be compared. */
+/* A digest of what the steps of a walk have restored, by which two walks can be compared. */
 typedef struct {
-    uint64_t all, last;
+    uint64_t all;
     uint64_t sp; /* after the last step */
 } Trail;
 

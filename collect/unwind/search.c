@@ -1,9 +1,10 @@
 #include "collect/unwind/search.h"
 
-#include "format/object/decode.h"
+#include "collect/unwind/depth.h"
 
 struct Search {
-    Decoder *decoder; /* made on first use */
+    Decoder *decoder;   /* made on first use */
+    GHashTable *depths; /* of the functions that have been measured, by their code */
 };
 
 typedef enum {
@@ -23,12 +24,15 @@ typedef struct {
 
 Search *search_new(void)
 {
-    return g_new0(Search, 1);
+    Search *search = g_new(Search, 1);
+    *search = (Search){.depths = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+    return search;
 }
 
 void search_free(Search *search)
 {
     g_clear_pointer(&search->decoder, decoder_free);
+    g_hash_table_unref(search->depths);
     g_free(search);
 }
 
@@ -39,17 +43,22 @@ static bool decode_at(Decoder *decoder, Object *object, uint64_t address, Instru
     return code && decoder_decode(decoder, code, size, address, instruction);
 }
 
-/* How far the stack pointer has come down when the function first branches, or reaches `site`. */
-static uint64_t prologue_bytes(const Query *query, uint64_t site)
+static Depth depth_at(Search *search, const Query *query, uint64_t site)
 {
-    int64_t bytes = 0;
-    Instruction next;
-    for (uint64_t address = query->function.address; address < site; address += next.length) {
-        if (!decode_at(query->decoder, query->object, address, &next) || next.flow != FLOW_NEXT)
-            break;
-        bytes -= next.stack_change;
+    enum {
+        FUNCTION_MAX = 256 << 10
+    };
+    size_t size;
+    const uint8_t *code = object_bytes(query->object, query->function.address, &size);
+    size_t offset = site - query->function.address;
+    if (!code || offset >= (size = MIN(size, MIN(query->function.size, FUNCTION_MAX))))
+        return (Depth){0};
+    Depth *depths = g_hash_table_lookup(search->depths, code);
+    if (!depths) {
+        depths = depths_measure(query->decoder, code, size);
+        g_hash_table_insert(search->depths, (void *)code, depths);
     }
-    return (uint64_t)MAX(bytes, 0);
+    return depths[offset];
 }
 
 static Call classify(const Query *query, Object *object, const Instruction *call)
@@ -70,6 +79,12 @@ static Call classify(const Query *query, Object *object, const Instruction *call
     return same ? CALL_HERE : CALL_UNKNOWN;
 }
 
+/* The code that a slot of the stack would return to, or NULL. */
+static const Mapping *mapping_in(const Query *query, uint64_t slot, uint64_t *value)
+{
+    return cursor_read(query->cursor, slot, value) ? space_find(query->space, *value - 1) : NULL;
+}
+
 /* What kind of call, if any, precedes the address in a slot of the stack. */
 static Call call_before(const Query *query, uint64_t slot)
 {
@@ -78,8 +93,7 @@ static Call call_before(const Query *query, uint64_t slot)
         LONGEST_CALL = 8
     };
     uint64_t value;
-    const Mapping *mapping =
-        cursor_read(query->cursor, slot, &value) ? space_find(query->space, value - 1) : NULL;
+    const Mapping *mapping = mapping_in(query, slot, &value);
     if (!mapping)
         return CALL_NONE;
     Object *object = mapping->module->object;
@@ -98,6 +112,30 @@ static Call call_before(const Query *query, uint64_t slot)
     return best;
 }
 
+/* The kernel gives a signal's handler a return address that no call precedes. */
+static bool returns_from_signal(const Query *query, uint64_t slot)
+{
+    uint64_t value;
+    const Mapping *mapping = mapping_in(query, slot, &value);
+    Object *object = mapping ? mapping->module->object : NULL;
+    const CfiRule *rule = object ? object_cfi_rule(object, value - mapping->bias) : NULL;
+    return rule && rule->signal_frame;
+}
+
+/* The space that alloca took still holds what earlier calls left there, even calls of this very
+ * function, and nothing tells those from the live one. */
+static bool find_only_call(const Query *query, uint64_t from, uint64_t *slot)
+{
+    unsigned found = 0;
+    for (uint64_t word; found < 2 && cursor_read(query->cursor, from, &word); from += sizeof word) {
+        if (call_before(query, from) == CALL_HERE) {
+            *slot = from;
+            found++;
+        }
+    }
+    return found == 1;
+}
+
 bool search_return_slot(Search *search, const Space *space, const Mapping *mapping,
                         const Cursor *cursor, uint64_t site, uint64_t *slot)
 {
@@ -110,16 +148,9 @@ bool search_return_slot(Search *search, const Space *space, const Mapping *mappi
     if (!query.decoder || !query.object || !object_function_at(query.object, site, &query.function))
         return false;
 
-    uint64_t expected = cursor->registers[ARCH.sp] + prologue_bytes(&query, site);
-    Call call = call_before(&query, expected);
-    *slot = expected;
-    if (call >= CALL_UNKNOWN)
-        return true;
-    /* The frame has grown since its prologue, by alloca or arguments. */
-    for (uint64_t word; cursor_read(cursor, *slot, &word); *slot += sizeof word) {
-        if (call_before(&query, *slot) == CALL_HERE)
-            return true;
-    }
-    *slot = expected;
-    return call == CALL_ELSEWHERE;
+    Depth depth = depth_at(search, &query, site);
+    *slot = cursor->registers[ARCH.sp] + depth.bytes;
+    if (!depth.known || depth.varies)
+        return find_only_call(&query, *slot, slot);
+    return call_before(&query, *slot) != CALL_NONE || returns_from_signal(&query, *slot);
 }

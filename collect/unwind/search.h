@@ -1,8 +1,9 @@
 /* Finds a frame's return address from the code, where the rules and registers are not enough.
  *
  * A blocked thread shows no frame pointer, and hand-written code may have no unwind entry. A word
- * of the stack is believed only if the function's prologue says that it is the return address and
- * a call precedes it, or if the call that precedes it names this very function. */
+ * of the stack is believed only if the function's code puts the return address there and a call
+ * precedes it. In a frame of no fixed size, it must be the only one whose call names the function.
+ */
 #pragma once
 
 #include "collect/unwind/cursor.h"

@@ -10,6 +10,7 @@ enum {
 static const CfiRule OUTERMOST = {.outermost = true};
 static const CfiRule PLANTED = {.outermost = true}; /* no call made this return address */
 static const CfiRule AFTER_CLONE = {0};             /* the rule depends on the call's result */
+static const CfiRule SWITCHED = {0};                /* its callers are on another stack */
 static const CfiRule NO_RULE = {0};
 
 struct Unwinder {
@@ -38,16 +39,19 @@ void unwinder_free(Unwinder *unwinder)
     g_free(unwinder);
 }
 
-/* Functions that start a thread or a stack, and whose unwind entries do not say so. Those in which
- * Go switches to a thread's system stack have no caller on it, only what earlier calls left. */
-static bool starts_stack(const char *name)
+/* For functions that start a thread or a stack, and whose unwind entries do not say so. Those in
+ * which Go visits a thread's system stack have no caller on it, only what earlier calls left. */
+static const CfiRule *rule_from_name(const char *name)
 {
-    static const char *const go[] = {"goexit",    "mstart",     "rt0_go",    "systemstack", "mcall",
-                                     "morestack", "asmcgocall", "nanotime1", "walltime",    NULL};
+    static const char *const starts[] = {"goexit", "mstart", "rt0_go", "mcall", NULL};
+    static const char *const visits[] = {"systemstack", "morestack", "asmcgocall",
+                                         "nanotime1",   "walltime",  NULL};
     if (!g_str_has_prefix(name, "runtime."))
-        return g_str_equal(name, "__start_context");
+        return g_str_equal(name, "__start_context") ? &OUTERMOST : NULL;
     g_autofree char *plain = demangle(name);
-    return g_strv_contains(go, plain + strlen("runtime."));
+    if (g_strv_contains(starts, plain + strlen("runtime.")))
+        return &OUTERMOST;
+    return g_strv_contains(visits, plain + strlen("runtime.")) ? &SWITCHED : NULL;
 }
 
 /* makecontext and its kin give a new stack a return address that is the start of a function. */
@@ -94,9 +98,10 @@ static const CfiRule *find_rule(Unwinder *unwinder, Object *object, uint64_t sit
 {
     Symbol function;
     bool named = object_function_at(object, site, &function);
-    if (named && starts_stack(function.name))
-        return &OUTERMOST;
-    const CfiRule *rule = object_cfi_rule(object, site);
+    const CfiRule *rule = named ? rule_from_name(function.name) : NULL;
+    if (rule)
+        return rule;
+    rule = object_cfi_rule(object, site);
     if (!rule && exact)
         rule = rule_after_system_call(object, site);
     if (!rule && is_at_entry_point(object, site))
@@ -159,6 +164,9 @@ static const CfiRule *improvise(Unwinder *unwinder, const Space *space, const Ma
     if (!calls_push || !search_return_slot(unwinder->search, space, mapping, cursor, site, &slot))
         return NULL;
     if (rule != &NO_RULE) {
+        /* A part that the compiler split off runs in a frame that its own code did not make. */
+        if (slot == cursor->registers[ARCH.sp])
+            return NULL;
         cursor_set(cursor, ARCH.fp, slot + sizeof slot - (uint64_t)rule->cfa.offset);
         return rule;
     }
@@ -198,6 +206,10 @@ static bool walk_frames(Unwinder *unwinder, const Space *space, Cursor *cursor, 
                 catalog_frame(unwinder->catalog, mapping->module, FRAME_EXACT, site + 1);
         if (rule->outermost)
             return true;
+        if (G_UNLIKELY(rule == &SWITCHED)) {
+            *cut = FRAME_CUT_NO_RULE;
+            return false;
+        }
         if (G_UNLIKELY(rule == &NO_RULE || lacks_frame_pointer(cursor, rule))) {
             *cut = rule == &NO_RULE ? FRAME_CUT_NO_RULE : FRAME_CUT_REGISTER;
             if (!(rule = improvise(unwinder, space, mapping, cursor, rule, site)))

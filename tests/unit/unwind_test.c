@@ -1,5 +1,6 @@
 /* The unwinder: on constructed stacks, on garbage, and beside libdwfl on real samples. */
 #include "collect/event.h"
+#include "collect/sample/deep.h"
 #include "collect/sample/loader.h"
 #include "collect/stream.h"
 #include "collect/system.h"
@@ -90,6 +91,134 @@ static void a_rule_may_be_an_expression_or_lack_its_register(void **state G_GNUC
     assert_int_equal(cursor.registers[ARCH.sp], BASE + 24);
     assert_false(cursor_step(&cursor, ARCH.frame_pointer_rule, &cut));
     assert_int_equal(cut, FRAME_CUT_REGISTER);
+}
+
+/* Past the first instructions of _start, whose unwind entry then says that it has no caller. */
+#define IN_START ((uintptr_t)_start + 12)
+
+#ifdef __x86_64__
+extern const char in_growing[], after_growing[], in_leaping[];
+__asm__(".pushsection .text\n"
+        ".type growing, @function\n"
+        "growing: .cfi_startproc\n"
+        "push %rbp; .cfi_def_cfa_offset 16; .cfi_offset %rbp, -16\n"
+        "mov %rsp, %rbp; .cfi_def_cfa_register %rbp\n"
+        "sub %rdi, %rsp\n"
+        "in_growing: leave; ret; .cfi_endproc\n"
+        ".size growing, . - growing\n"
+        ".type starter, @function\n"
+        "starter: .cfi_startproc; .cfi_undefined %rip\n"
+        "call growing\n"
+        "after_growing: ret; .cfi_endproc\n"
+        ".size starter, . - starter\n"
+        ".type leaping, @function\n"
+        "leaping: .cfi_startproc; .cfi_def_cfa %rdi, 0\n"
+        ".cfi_register %rsp, %r8; .cfi_register %rip, %rdx; nop\n"
+        "in_leaping: jmp *%rdx; .cfi_endproc\n"
+        ".size leaping, . - leaping\n"
+        ".popsection");
+
+static void a_call_that_alloca_has_kept_is_not_taken_for_the_caller(void **state)
+{
+    g_auto(Self) self;
+    self_init(&self, *state);
+    uint64_t stack[] = {0, 0, 0, 0, 0, (uintptr_t)after_growing, 0};
+    Cursor cursor =
+        cursor_from_pointers((uintptr_t)in_growing, BASE, (uint8_t *)stack, sizeof stack);
+    assert_true(unwinder_walk(self.unwinder, &self.space, cursor).complete);
+    stack[1] = stack[5];
+    Walk walk = unwinder_walk(self.unwinder, &self.space, cursor);
+    assert_false(walk.complete);
+    assert_int_equal(walk.count, 2);
+}
+
+static void longjmp_is_under_the_frame_that_it_goes_to(void **state)
+{
+    enum {
+        RDX = 1,
+        RDI = 5,
+        R8 = 8
+    };
+    g_auto(Self) self;
+    self_init(&self, *state);
+    Cursor cursor = cursor_from_pointers((uintptr_t)in_leaping, BASE, NULL, 0);
+    cursor_set(&cursor, RDI, BASE / 2);
+    cursor_set(&cursor, R8, BASE + 64);
+    cursor_set(&cursor, RDX, IN_START);
+    assert_true(unwinder_walk(self.unwinder, &self.space, cursor).complete);
+}
+#endif
+
+/* A recursion in generated code, of which a sample holds a quarter. */
+typedef struct {
+    Self self;
+    DeepStacks *deep;
+    uint64_t frames[1024][2];
+} Recursion;
+
+static void recursion_init(Recursion *recursion, Tape *tape)
+{
+    Self *self = &recursion->self;
+    self_init(self, tape);
+    space_map(
+        &self->space,
+        (Mapping){0x100, 0x200, 0, catalog_add_module(self->catalog, OBJECT_JIT, "[jit]", NULL)});
+    recursion->deep = deep_stacks_new(self->unwinder);
+    for (size_t i = 0; i < G_N_ELEMENTS(recursion->frames); i++) {
+        recursion->frames[i][0] = (uintptr_t)(recursion->frames + i + 1);
+        recursion->frames[i][1] = i < 1000 ? 0x120 : IN_START;
+    }
+}
+
+static void recursion_clear(Recursion *recursion)
+{
+    deep_stacks_free(recursion->deep);
+    self_clear(&recursion->self);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recursion, recursion_clear)
+
+/* Takes a sample and then a snapshot under each of `callers`, a letter each, and returns how many
+ * samples were completed. */
+static int recurse_under(Recursion *recursion, const char *callers)
+{
+    int complete = 0;
+    for (; *callers; callers++) {
+        uint64_t sp = (uintptr_t)recursion->frames, caller = 0x130 + (uint64_t)*callers;
+        recursion->frames[999][1] = caller;
+        Cursor cursor = cursor_from_pointers(0x110, sp, (const uint8_t *)recursion->frames,
+                                             sizeof recursion->frames / 4);
+        cursor_set(&cursor, ARCH.fp, sp);
+        int64_t time = system_now(), before = system_clock(CLOCK_THREAD_CPUTIME_ID);
+        deep_stacks_snapshot(recursion->deep);
+        g_usleep((gulong)(system_clock(CLOCK_THREAD_CPUTIME_ID) - before) / 100); /* its duty */
+
+        Walk walk =
+            deep_stacks_walk(recursion->deep, getpid(), time, &recursion->self.space, cursor);
+        if (walk.complete)
+            assert_int_equal(catalog_frame_row(recursion->self.catalog, walk.frames[1000])->address,
+                             caller);
+        complete += walk.complete;
+    }
+    return complete;
+}
+
+/* Snapshots that come late are not used, so each step is repeated until it has its effect. */
+static void a_deep_stack_is_completed_until_its_callers_flicker(void **state)
+{
+    enum {
+        TRIES = 1000
+    };
+    g_auto(Recursion) recursion;
+    recursion_init(&recursion, *state);
+    assert_int_equal(recurse_under(&recursion, "aaaaaa"), 0);
+    for (const char *const *phase = (const char *[]){"aaaa", "bbbb", NULL}; *phase; phase++) {
+        for (int tries = 0; recurse_under(&recursion, *phase) == 0; tries++)
+            assert_true(tries < TRIES);
+    }
+    for (int tries = 0; recurse_under(&recursion, "bbbbbbbbbbbb") > 0; tries++) {
+        assert_true(tries < TRIES);
+        recurse_under(&recursion, "a");
+    }
 }
 
 static uint64_t plausible_word(const Space *space, GRand *random, size_t stack_size)
@@ -255,6 +384,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         tape_test(frame_pointers_cross_generated_code),
         cmocka_unit_test(a_rule_may_be_an_expression_or_lack_its_register),
+#ifdef __x86_64__
+        tape_test(a_call_that_alloca_has_kept_is_not_taken_for_the_caller),
+        tape_test(longjmp_is_under_the_frame_that_it_goes_to),
+#endif
+        tape_test(a_deep_stack_is_completed_until_its_callers_flicker),
         tape_test(garbage_ends_in_a_stack_that_says_so),
         tape_test(agrees_with_libdwfl_on_real_samples),
     };
