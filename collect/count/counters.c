@@ -66,17 +66,28 @@ static bool open_event(Counters *counters, guint event, GError **error)
 
 /* On a switch between a task and its child the kernel trades their events. For those that report
  * exits it trades the counts back, but between the wrong pairs of events. One event that the child
- * does not inherit stops the trading. */
-static bool open_guard(Counters *counters, guint family, GError **error)
+ * does not inherit stops the trading; before Linux 6.2, only among software or hardware events. */
+static bool open_guards(Counters *counters, guint family, GError **error)
 {
-    struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
-                                    .config = PERF_COUNT_SW_DUMMY,
-                                    .disabled = true,
-                                    .exclude_kernel = true};
-    int fd = event_open(event_of(counters, 0), &dummy, task_of(counters, family), -1, -1, error);
-    if (fd >= 0)
+    const struct perf_event_attr dummy = {.type = PERF_TYPE_SOFTWARE,
+                                          .config = PERF_COUNT_SW_DUMMY};
+    bool guarded[2] = {false, false};
+    for (guint i = 0; i < counters->events->len; i++) {
+        const Event *event = event_of(counters, i);
+        bool hardware = event_can_wait(event);
+        if (guarded[hardware])
+            continue;
+        guarded[hardware] = true;
+        struct perf_event_attr attr = hardware ? event->attr : dummy;
+        attr.disabled = true;
+        attr.exclude_kernel |= !hardware;
+        attr.sample_period = attr.precise_ip = 0;
+        int fd = event_open(event, &attr, task_of(counters, family), -1, -1, error);
+        if (fd < 0)
+            return event_task_has_ended(error);
         g_array_append_val(counters->guards, fd);
-    return fd >= 0 || event_task_has_ended(error);
+    }
+    return true;
 }
 
 Counters *counters_new(const GPtrArray *events, const GArray *tasks, size_t ring_bytes,
@@ -87,7 +98,7 @@ Counters *counters_new(const GPtrArray *events, const GArray *tasks, size_t ring
         (Counters){events, tasks, ring_bytes, .open = g_array_new(false, false, sizeof(Counter)),
                    .guards = g_array_new(false, false, sizeof(int))};
     for (guint family = 0; ring_bytes && family < tasks->len; family++)
-        if (!open_guard(counters, family, error))
+        if (!open_guards(counters, family, error))
             return NULL;
     for (guint event = 0; event < events->len && tasks->len; event++)
         if (!event_of(counters, event)->follows_leader && !open_event(counters, event, error))

@@ -204,6 +204,10 @@ static void read_plain(Meter *meter, bool last)
     g_autofree Reading *families = counters_read(meter->counters);
     if (meter->shares && last)
         shares_finish(meter->shares, families);
+    if (meter->shares && last && meter->rows->repeat == 0 && shares_go_unreported(meter->shares))
+        g_string_append(meter->session->notes,
+                        "rec: this kernel does not tell the counts of threads that exit, so only "
+                        "totals are complete; --bpf-counters has each thread's\n");
     guint events = meter->plain.events->len;
     for (guint event = 0; event < events; event++) {
         meter->plain.totals[event] = (Reading){0};

@@ -33,6 +33,7 @@ struct Shares {
     GHashTable *by_id;   /* of Counter */
     GHashTable *exiting; /* by tid */
     Reading *reported;   /* laid out as counters_read's result */
+    guint exits, reports;
     bool lost;
 };
 
@@ -174,6 +175,8 @@ static void take_record(const Record *record, void *data)
 {
     Shares *shares = data;
     roster_update(shares->roster, record);
+    shares->exits += record->type == PERF_RECORD_EXIT;
+    shares->reports += record->type == PERF_RECORD_READ;
     shares->lost |= record->type == PERF_RECORD_LOST;
     if (record->type == PERF_RECORD_FORK) /* an id in new hands owes nothing to lost reports */
         g_hash_table_remove(shares->exiting,
@@ -186,6 +189,12 @@ static void take_record(const Record *record, void *data)
 void shares_collect(Shares *shares)
 {
     stream_read(shares->stream, system_now(), take_record, shares);
+}
+
+bool shares_go_unreported(const Shares *shares)
+{
+    return shares->counters->ring_bytes && shares->exits > shares->counters->tasks->len &&
+           !shares->reports;
 }
 
 void shares_finish(Shares *shares, const Reading *families)

@@ -29,3 +29,6 @@ void shares_collect(Shares *shares);
 /* Hands over those of the other threads, where they can be told apart. `families` is what
  * counters_read gave after the last shares_collect. */
 void shares_finish(Shares *shares, const Reading *families);
+
+/* Whether several threads have exited and the kernel has reported on none, as some never do. */
+bool shares_go_unreported(const Shares *shares);

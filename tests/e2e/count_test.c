@@ -50,6 +50,13 @@ static void need_tracepoints(Sandbox *box)
         skip_because("there are no tracepoints of system calls");
 }
 
+static void need_exit_reports(Sandbox *box)
+{
+    sandbox_ok(box, "rec -o trial.db --count --per-thread -e faults -- ./tally 2 0");
+    if (strstr(box->err, "does not tell the counts of threads"))
+        skip_because("this kernel does not report the counts of threads that exit");
+}
+
 /* For tally 3 2, counted with events of these names. */
 static void assert_workers_counted(Sandbox *box, const char *faults, const char *writes)
 {
@@ -103,6 +110,7 @@ static void page_faults_agree_with_perf(void **state)
 static void threads_keep_their_own_counts(void **state)
 {
     Sandbox *box = with_tally(state);
+    need_exit_reports(box);
     const char *pin = "taskset -c $(taskset -cp $$ | sed 's/.*[ ,-]//')";
     sandbox_ok(box, "%s rec --count --per-thread -e task-clock,faults,major-faults -- ./tally 3 2",
                pin);
@@ -125,6 +133,7 @@ static void attach(Sandbox *box, const char *options)
 static void counts_a_running_process(void **state)
 {
     Sandbox *box = with_tally(state);
+    need_exit_reports(box);
     attach(box, "--per-thread -e task-clock,faults,mem:watched:w");
     assert_workers_counted(box, "faults", "mem:watched:w");
 }

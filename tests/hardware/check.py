@@ -60,6 +60,17 @@ def check_loop_of_known_length(results):
     return f"{counts['instructions:u']:,} instructions, {counts['cycles:u']:,} cycles"
 
 
+def check_counts_of_children(results):
+    rows = results.report("family", "--counters", "--per-thread")
+    children = [row["value"] for row in rows if row["thread"] == "known"]
+    if "does not tell the counts of threads" in results.text("family.log"):
+        assert not children and sum(row["value"] for row in rows) > 30_000_000, rows
+        return "only their sum on this kernel, and rec says so"
+    assert len(children) == 2, rows
+    near(children[1] - children[0], 10_000_000, 0.05)
+    return f"{children[0]:,} and {children[1]:,} instructions"
+
+
 def check_multiplexed_counts(results):
     rows = results.report("crowd", "--counters")
     assert all(row["scaled"] for row in rows), rows

@@ -15,6 +15,8 @@ record() {
 record empty --count -e cycles:u,instructions:u -- known loop 00000001
 record loop --count -e cycles:u,instructions:u -- known loop 20000001
 
+record family --count --per-thread -e instructions:u -- sh -c 'known loop 5000000; known loop 10000000; :'
+
 # More than any PMU has counters for.
 crowd=instructions/name=crowd0/u
 for n in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19; do
