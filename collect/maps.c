@@ -14,7 +14,7 @@ GArray *maps_read(pid_t pid)
 {
     GArray *entries = g_array_new(false, false, sizeof(MapsEntry));
     g_array_set_clear_func(entries, entry_clear);
-    g_autofree char *text = system_read("/proc/%d/maps", pid);
+    g_autofree char *text = system_read("/proc/%d/maps", system_live_task(pid));
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         MapsEntry entry;
         char access[5];

@@ -59,6 +59,21 @@ char *system_read(const char *format, ...)
     return text;
 }
 
+bool system_task_is_zombie(pid_t tid)
+{
+    g_autofree char *stat = system_read("/proc/%d/stat", tid);
+    const char *name_end = stat ? strrchr(stat, ')') : NULL;
+    return name_end && g_str_has_prefix(name_end, ") Z");
+}
+
+pid_t system_live_task(pid_t pid)
+{
+    if (!system_task_is_zombie(pid))
+        return pid;
+    g_autoptr(GArray) tids = system_numbered_entries("/proc/%d/task", pid);
+    return tids->len > 1 ? g_array_index(tids, pid_t, 1) : pid;
+}
+
 void system_read_memory(pid_t tid, uint64_t address, size_t size, GByteArray *bytes)
 {
     size = MIN(size, INT32_MAX);

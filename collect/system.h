@@ -36,6 +36,12 @@ GArray *system_numbered_entries(const char *format, ...) G_GNUC_PRINTF(1, 2);
 /* The text of a file, or NULL. */
 char *system_read(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+bool system_task_is_zombie(pid_t tid);
+
+/* The id under which /proc shows a process's memory and files: its own or, once its first thread
+ * has exited, another thread's. */
+pid_t system_live_task(pid_t pid);
+
 /* Replaces `bytes` with up to `size` bytes of a task's memory: fewer if its mapping ends. */
 void system_read_memory(pid_t tid, uint64_t address, size_t size, GByteArray *bytes);
 

@@ -8,11 +8,15 @@
 #include <sys/syscall.h>
 
 enum {
+    LINE_BYTES = 256,
     FIRST_COPY = 8 << 10,
     LARGEST_COPY = 512 << 10,
     /* Newer than some C libraries, and the same on every architecture. */
     CALL_FUTEX_WAITV = 449,
     CALL_FUTEX_WAIT = 455,
+    /* In 32-bit programs, for x86 and Arm alike. */
+    CALL_32_FUTEX = 240,
+    CALL_32_FUTEX_TIME64 = 422,
 };
 
 typedef struct {
@@ -21,15 +25,30 @@ typedef struct {
     uint64_t sp, pc;
 } SystemCall;
 
+/* This runs for every wait that is looked at, so it makes as few calls as can be. */
+static bool read_task_file(pid_t pid, pid_t tid, const char *name, char text[static LINE_BYTES])
+{
+    snprintf(text, LINE_BYTES, "/proc/%d/task/%d/%s", pid, tid, name);
+    g_auto(Fd) fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, LINE_BYTES - 1);
+    text[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+Queueing queueing_read(pid_t pid, pid_t tid)
+{
+    char text[LINE_BYTES], *next;
+    if (!read_task_file(pid, tid, "schedstat", text) || !(next = strchr(text, ' ')))
+        return (Queueing){0};
+    int64_t delay = strtoll(next, &next, 10);
+    return (Queueing){delay, strtoull(next, NULL, 10)};
+}
+
 static bool read_system_call(pid_t pid, pid_t tid, SystemCall *call)
 {
-    char text[256];
-    snprintf(text, sizeof text, "/proc/%d/task/%d/syscall", pid, tid);
-    g_auto(Fd) fd = open(text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
-    if (length <= 0 || text[0] == 'r') /* "running" */
+    char text[LINE_BYTES];
+    if (!read_task_file(pid, tid, "syscall", text) || g_str_has_prefix(text, "running"))
         return false;
-    text[length] = '\0';
 
     char *next;
     *call = (SystemCall){.number = strtol(text, &next, 10)};
@@ -40,8 +59,11 @@ static bool read_system_call(pid_t pid, pid_t tid, SystemCall *call)
     return call->pc != 0;
 }
 
-static bool waits_for_lock(const SystemCall *call)
+static bool waits_for_lock(const SystemCall *call, const Space *space)
 {
+    const Mapping *code = space_find(space, call->pc);
+    if (code && code->module->object && object_is_32_bit(code->module->object))
+        return call->number == CALL_32_FUTEX || call->number == CALL_32_FUTEX_TIME64;
     switch (call->number) {
     case SYS_futex:
     case CALL_FUTEX_WAITV:
@@ -63,7 +85,8 @@ bool blocked_thread_read(BlockedThread *thread, pid_t pid, pid_t tid, Unwinder *
     SystemCall call;
     if (!read_system_call(pid, tid, &call))
         return false;
-    thread->role = waits_for_lock(&call) ? ROLE_LOCK : ROLE_BLOCKED;
+    thread->role = waits_for_lock(&call, space) ? ROLE_LOCK : ROLE_BLOCKED;
+    thread->queueing = thread->role == ROLE_LOCK ? (Queueing){0} : queueing_read(pid, tid);
 
     /* Most stacks are small, and the read stops by itself where the stack's mapping ends. */
     for (size_t size = FIRST_COPY;; size *= 4) {

@@ -7,10 +7,21 @@
 
 #include <sys/types.h>
 
+/* How long a thread has queued for a CPU in all, and how often it has got one. */
+typedef struct {
+    int64_t delay;
+    uint64_t arrivals;
+} Queueing;
+
+/* Zeros if the thread is gone, or the kernel does not keep count. */
+Queueing queueing_read(pid_t pid, pid_t tid);
+
 typedef struct {
     Walk walk;
     int64_t copied; /* system_now() just after its stack was read */
     EventRole role; /* ROLE_LOCK if its system call waits for a lock; else ROLE_BLOCKED */
+    /* Zeros for a lock, the wait for which lasts until the thread runs, as its own clock has it. */
+    Queueing queueing;
 } BlockedThread;
 
 /* False if the thread is running, gone or out of reach. `buffer` is scratch space. */

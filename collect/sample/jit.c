@@ -32,7 +32,7 @@ Jit *jit_new(Catalog *catalog, pid_t pid, int64_t started)
         FOLDER = O_PATH | O_DIRECTORY | O_CLOEXEC
     };
     g_autofree char *status = system_read("/proc/%d/status", pid);
-    g_autofree char *tmp = g_strdup_printf("/proc/%d/root/tmp", pid);
+    g_autofree char *tmp = g_strdup_printf("/proc/%d/root/tmp", system_live_task(pid));
     int folder = open(tmp, FOLDER);
     Jit *jit = g_new(Jit, 1);
     *jit = (Jit){

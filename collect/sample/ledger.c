@@ -19,6 +19,11 @@ void ledger_init(Ledger *ledger, Books *books, Id thread, EventRole state, int64
                        .last_tick = time};
 }
 
+void ledger_adopt(Ledger *ledger)
+{
+    ledger->wait_counted = ledger->presumed = true;
+}
+
 static Stamp stamp_at(const Ledger *ledger, int64_t time)
 {
     return (Stamp){ledger->thread, ledger->cpu, time};
@@ -93,10 +98,15 @@ static void post_seen_wait(Ledger *ledger, int64_t time, Waited waited)
     const Look *look = &ledger->look;
     reach(ledger, look->stack);
     ledger->last_stack = look->stack;
-    if (waited.waits && waited.time < look->interval)
+    if (!ledger_sees_whole_wait(ledger, time)) {
         short_waits_add_seen(&ledger->short_waits, look->stack, look->role, waited, look->interval);
-    else
-        books_post_wait(ledger->books, stamp_at(ledger, time), look->role, look->stack, waited);
+        return;
+    }
+    Waited queued = {ledger->woken ? CLAMP(time - ledger->woken, 0, waited.time) : 0, 0};
+    waited.time -= queued.time;
+    books_post_wait(ledger->books, stamp_at(ledger, time - queued.time), look->role, look->stack,
+                    waited);
+    books_post_wait(ledger->books, stamp_at(ledger, time), ROLE_RUNNABLE, look->stack, queued);
 }
 
 static void wait_until(Ledger *ledger, int64_t time)
@@ -124,15 +134,23 @@ void ledger_switch_in(Ledger *ledger, int64_t time, int cpu)
     wait_until(ledger, time);
     ledger->state = ROLE_RUNNING;
     ledger->has_run = true;
+    ledger->presumed = false;
     ledger->cpu = cpu;
     ledger->look.stack = 0;
+    ledger->woken = 0;
     ledger->ran.ticked = false;
+}
+
+/* The thread is running, but no switch has said so. One that was adopted has been all along. */
+static void find_running(Ledger *ledger, int64_t since, int cpu)
+{
+    ledger_switch_in(ledger, ledger->presumed ? ledger->since : since, cpu);
 }
 
 void ledger_switch_out(Ledger *ledger, int64_t time, int cpu, bool preempted)
 {
     if (ledger->state != ROLE_RUNNING)
-        ledger_switch_in(ledger, time, cpu);
+        find_running(ledger, time, cpu);
     ledger->ran_briefly = !ledger->ran.ticked && time - ledger->since < BRIEF_RUN_NS;
     run_until(ledger, time, false);
     ledger->state = preempted ? ROLE_RUNNABLE : ROLE_BLOCKED;
@@ -166,7 +184,7 @@ void ledger_sample(Ledger *ledger, int64_t time, int cpu, Id user_stack, Id stac
 {
     int64_t period = ledger->books->period;
     if (ledger->state != ROLE_RUNNING)
-        ledger_switch_in(ledger, MAX(time - period, ledger->since), cpu);
+        find_running(ledger, MAX(time - period, ledger->since), cpu);
     run_until(ledger, time, true);
     ledger->cpu = cpu;
 
@@ -192,6 +210,18 @@ void ledger_look(Ledger *ledger, Look look)
 {
     ledger->look = look;
     ledger->short_waits.last_was_lock = look.role == ROLE_LOCK;
+}
+
+bool ledger_sees_whole_wait(const Ledger *ledger, int64_t time)
+{
+    const Look *look = &ledger->look;
+    return look->stack && look->finished <= time &&
+           (ledger->wait_counted || time - ledger->since >= look->interval);
+}
+
+void ledger_wake(Ledger *ledger, int64_t time)
+{
+    ledger->woken = time;
 }
 
 void ledger_settle(Ledger *ledger, int64_t time)

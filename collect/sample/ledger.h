@@ -32,6 +32,7 @@ typedef struct {
     EventRole state; /* ROLE_RUNNING, ROLE_RUNNABLE or ROLE_BLOCKED */
     int64_t since;
     bool has_run;
+    bool presumed; /* to be blocked, for want of any record */
 
     Id last_stack;     /* the last that is known, without kernel frames */
     int64_t last_tick; /* the last sample's time */
@@ -42,7 +43,8 @@ typedef struct {
     bool ran_briefly;
     Gaps *gaps;
 
-    Look look; /* at the current wait, if it has a stack */
+    Look look;     /* at the current wait, if it has a stack */
+    int64_t woken; /* when it began to queue for a CPU; 0 if that is not known */
     bool wait_counted;
     Waited unseen; /* since the last known stack */
     ShortWaits short_waits;
@@ -52,6 +54,9 @@ typedef struct {
 } Ledger;
 
 void ledger_init(Ledger *ledger, Books *books, Id thread, EventRole state, int64_t time);
+
+/* For a thread that is older than the recording, and begins as blocked. */
+void ledger_adopt(Ledger *ledger);
 
 /* Writes all that is left, up to the thread's end, and releases the ledger. */
 void ledger_close(Ledger *ledger, int64_t time);
@@ -65,6 +70,12 @@ void ledger_sample(Ledger *ledger, int64_t time, int cpu, Id user_stack, Id stac
 /* Whether the thread is blocked at a place that is not known yet. */
 bool ledger_wants_look(const Ledger *ledger);
 void ledger_look(Ledger *ledger, Look look);
+
+/* Whether a wait that ends at `time` has been looked at, and gets a row of its own. */
+bool ledger_sees_whole_wait(const Ledger *ledger, int64_t time);
+
+/* From `time` until its next switch, such a wait was for a CPU. */
+void ledger_wake(Ledger *ledger, int64_t time);
 
 /* Writes the waits that can be placed by now, with the part so far of a long one. */
 void ledger_settle(Ledger *ledger, int64_t time);

@@ -136,20 +136,34 @@ static Module *find_file(Loader *loader, const MappedCode *code, const char *nam
     return module ? module : try_memory(loader, code, name);
 }
 
+/* A 32-bit program gets another vDSO than rec's own. */
+static Module *find_vdso(Loader *loader, const MappedCode *code)
+{
+    bool native = code->end > UINT32_MAX;
+    const char *name = native ? "[vdso]" : "[vdso32]";
+    Module *module = g_hash_table_lookup(loader->modules, name);
+    if (module)
+        return module;
+    Object *vdso =
+        native ? object_new_vdso(NULL)
+               : open_object(code, salvage_image(code->pid, code->start, code->end), name, NULL);
+    return vdso ? add_module(loader, name, native ? OBJECT_VDSO : OBJECT_ELF, name, vdso) : NULL;
+}
+
 static Module *module_of(Loader *loader, const MappedCode *code)
 {
     g_autofree char *key = key_of_build(code);
-    Module *module = g_hash_table_lookup(loader->modules, key);
+    Module *module =
+        code->path[0] == '[' ? find_vdso(loader, code) : g_hash_table_lookup(loader->modules, key);
     if (module)
         return module;
-    Object *vdso = code->path[0] == '[' ? object_new_vdso(NULL) : NULL;
-    if (vdso)
-        return add_module(loader, key, OBJECT_VDSO, code->path, vdso);
 
     size_t length =
         strlen(code->path) - (g_str_has_suffix(code->path, DELETED) ? strlen(DELETED) : 0);
     g_autofree char *name = g_strndup(code->path, length);
-    module = find_file(loader, code, name);
+    MappedCode live = *code;
+    live.pid = system_live_task(code->pid);
+    module = find_file(loader, &live, name);
     if (module || g_str_has_prefix(name, "/memfd:"))
         return module;
 

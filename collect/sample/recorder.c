@@ -1,9 +1,7 @@
 #include "collect/sample/recorder.h"
 
 #include "collect/recana.h"
-#include "collect/sample/blocked.h"
 #include "collect/system.h"
-#include "format/object/kallsyms.h"
 
 #define MARK_PREFIX "/memfd:" RECANA_MARK_PREFIX
 
@@ -46,15 +44,12 @@ Recorder *recorder_new(const RecorderSetup *setup)
                   .period = setup->period,
                   .kernel_visible = setup->layout.kernel_chain},
         .unwinder = unwinder_new(catalog),
-        .kernel = catalog_add_module(catalog, OBJECT_KERNEL, "[kernel]", NULL),
-        .kallsyms = kallsyms_new(KALLSYMS_PATH),
         .events = g_array_new(false, false, sizeof(SampledEvent)),
         .running = g_array_new(false, true, sizeof(pid_t)),
-        .blocked = g_array_new(false, false, sizeof(pid_t)),
-        .scratch = g_byte_array_new(),
     };
     recorder->tasks = tasks_new(&recorder->books, setup->started, write_thread_counters, recorder);
-    recorder->deep = deep_stacks_new(recorder->unwinder);
+    recorder->stacker = stacker_new(&recorder->books, recorder->tasks, recorder->unwinder);
+    recorder->lookout = lookout_new(recorder->tasks, catalog, recorder->unwinder, setup->epoch);
     Id *events = recorder->books.events;
     events[ROLE_RUNNING] = add_event_row(writer, "cpu", ROLE_RUNNING, setup->period);
     events[ROLE_RUNNABLE] = add_event_row(writer, "runnable", ROLE_RUNNABLE, 0);
@@ -67,16 +62,14 @@ Recorder *recorder_new(const RecorderSetup *setup)
 void recorder_free(Recorder *recorder)
 {
     tasks_free(recorder->tasks);
-    deep_stacks_free(recorder->deep);
+    stacker_free(recorder->stacker);
+    lookout_free(recorder->lookout);
     unwinder_free(recorder->unwinder);
-    kallsyms_free(recorder->kallsyms);
     books_clear(&recorder->books);
     catalog_free(recorder->books.catalog);
     id_map_clear(&recorder->channels);
     g_array_unref(recorder->events);
     g_array_unref(recorder->running);
-    g_array_unref(recorder->blocked);
-    g_byte_array_unref(recorder->scratch);
     g_free(recorder);
 }
 
@@ -98,20 +91,12 @@ static Channel channel_of(const Recorder *recorder, const Record *record)
     return found ? found - 1 : CHANNEL_TASKS;
 }
 
-static void note_if_blocked(Recorder *recorder, Thread *thread)
-{
-    if (!thread->listed && ledger_wants_look(&thread->ledger)) {
-        g_array_append_val(recorder->blocked, thread->tid);
-        thread->listed = true;
-    }
-}
-
 void recorder_adopt(Recorder *recorder, pid_t pid, pid_t tid, int64_t now)
 {
     Thread *thread =
         tasks_get(recorder->tasks, pid, tid, ROLE_BLOCKED, now - recorder->setup.epoch);
-    thread->ledger.wait_counted = true;
-    note_if_blocked(recorder, thread);
+    ledger_adopt(&thread->ledger);
+    lookout_add(recorder->lookout, thread);
 }
 
 /* NULL for an idle CPU. A task that has been reaped while it still runs has no ids. */
@@ -130,40 +115,6 @@ static Thread *thread_of(Recorder *recorder, const Record *record, EventRole sta
                : NULL;
 }
 
-/* Returns 0 if the sample has no user part: the thread is the kernel's, or is changing programs. */
-static Id user_stack(Recorder *recorder, Thread *thread, int64_t time, const SampleBody *body,
-                     bool *complete)
-{
-    Catalog *catalog = recorder->books.catalog;
-    Process *process = thread->process;
-    *complete = true;
-    if (!body->registers)
-        return 0;
-    const Space *space = tasks_space(recorder->tasks, process);
-    /* The rules of a 32-bit program number its registers in another way. */
-    Cursor cursor =
-        cursor_from_sample(body->registers, body->stack, body->is_32_bit ? 0 : body->stack_size);
-    Walk walk = unwinder_walk(recorder->unwinder, space, cursor);
-    if (process->in_exec && body->kernel_count && !walk.complete)
-        return 0;
-    process->in_exec = false;
-    if (!walk.complete && walk.cut == FRAME_CUT_COPY && !body->is_32_bit)
-        walk = deep_stacks_walk(recorder->deep, thread->tid, recorder->setup.epoch + time, space,
-                                cursor);
-    *complete = walk.complete;
-    return catalog_stack_of(catalog, 0, walk.frames, walk.count);
-}
-
-static Id add_kernel_frames(Recorder *recorder, Id stack, const SampleBody *body)
-{
-    Catalog *catalog = recorder->books.catalog;
-    for (size_t i = body->kernel_count; i-- > 0;)
-        stack = catalog_stack(catalog, stack,
-                              catalog_frame(catalog, recorder->kernel,
-                                            i ? FRAME_RETURN : FRAME_EXACT, body->kernel[i]));
-    return stack ? stack : books_named_stack(&recorder->books, 0, FRAME_KERNEL);
-}
-
 static void on_sample(Recorder *recorder, const Record *record)
 {
     Thread *thread = thread_of(recorder, record, ROLE_BLOCKED);
@@ -171,13 +122,12 @@ static void on_sample(Recorder *recorder, const Record *record)
     if (!thread || channel == CHANNEL_TASKS)
         return;
     SampleBody body = record_sample(record, recorder->setup.layout);
-    bool complete;
-    Id user = user_stack(recorder, thread, record->time, &body, &complete);
-    Id stack = add_kernel_frames(recorder, user, &body);
+    SampleStacks stacks =
+        stacker_stack(recorder->stacker, thread, recorder->setup.epoch + record->time, &body);
     if (channel == CHANNEL_CLOCK) {
-        ledger_sample(&thread->ledger, record->time, record->cpu, user, stack);
+        ledger_sample(&thread->ledger, record->time, record->cpu, stacks.user, stacks.whole);
         recorder->counts.samples++;
-        recorder->counts.complete += complete;
+        recorder->counts.complete += stacks.complete;
         return;
     }
     SampledEvent *event = &g_array_index(recorder->events, SampledEvent, channel - CHANNEL_EVENTS);
@@ -185,7 +135,7 @@ static void on_sample(Recorder *recorder, const Record *record)
                      (int64_t)event->row.period,
                      thread->ledger.thread,
                      event->id,
-                     stack,
+                     stacks.whole,
                      (uint16_t)record->cpu,
                      1};
     writer_add(recorder->setup.writer, TABLE_SAMPLE, &row);
@@ -200,12 +150,13 @@ static void on_switch(Recorder *recorder, const Record *record)
     if (!thread)
         return;
     if (!out) {
+        lookout_see_arrival(thread, record->time);
         ledger_switch_in(&thread->ledger, record->time, record->cpu);
     } else if (thread->exiting && (!preempted || record->tid < 0)) {
         tasks_end(recorder->tasks, thread, record->time);
     } else {
         ledger_switch_out(&thread->ledger, record->time, record->cpu, preempted);
-        note_if_blocked(recorder, thread);
+        lookout_add(recorder->lookout, thread);
     }
 }
 
@@ -263,6 +214,7 @@ static void on_exit_record(Recorder *recorder, const Record *record)
     Thread *thread = tasks_find(recorder->tasks, (pid_t)body->tid);
     if (!thread)
         return;
+    tasks_set_parent(recorder->tasks, thread->process, (pid_t)body->ppid);
     /* A task's own events end here, but those of its CPU see it through to its last switch. */
     thread->exiting = true;
     if (!recorder->setup.whole_machine)
@@ -329,62 +281,16 @@ void recorder_handle(const Record *stamped, void *data)
     }
 }
 
-bool recorder_has_blocked(const Recorder *recorder)
-{
-    return recorder->blocked->len > 0;
-}
-
-static void look_at(Recorder *recorder, Thread *thread, int64_t interval)
-{
-    BlockedThread blocked;
-    if (!blocked_thread_read(&blocked, thread->process->pid, thread->tid, recorder->unwinder,
-                             tasks_space(recorder->tasks, thread->process), recorder->scratch))
-        return;
-    Look look = {.role = blocked.role,
-                 .finished = blocked.copied - recorder->setup.epoch,
-                 .interval = interval};
-    look.stack =
-        catalog_stack_of(recorder->books.catalog, 0, blocked.walk.frames, blocked.walk.count);
-    ledger_look(&thread->ledger, look);
-}
-
-void recorder_look(Recorder *recorder, int64_t now)
-{
-    now -= recorder->setup.epoch;
-    for (guint i = 0; i < recorder->blocked->len; i++) {
-        Thread *thread = tasks_find(recorder->tasks, g_array_index(recorder->blocked, pid_t, i));
-        if (!thread)
-            continue;
-        thread->listed = false;
-        if (ledger_wants_look(&thread->ledger))
-            look_at(recorder, thread, now - recorder->last_looks);
-    }
-    g_array_set_size(recorder->blocked, 0);
-    recorder->last_looks = now;
-}
-
-static bool find_kernel_function(void *kallsyms, uint64_t address, Symbol *function)
-{
-    return kallsyms_function_at(kallsyms, address, function);
-}
-
-static void name_kernel_frames(Recorder *recorder)
-{
-    catalog_name_frames(recorder->books.catalog, recorder->kernel, find_kernel_function,
-                        recorder->kallsyms);
-    g_array_set_size(recorder->kernel->unnamed, 0);
-}
-
 void recorder_settle(Recorder *recorder, int64_t now)
 {
     tasks_settle(recorder->tasks, now - recorder->setup.epoch);
-    name_kernel_frames(recorder);
+    stacker_name_kernel_frames(recorder->stacker);
 }
 
 CpuTimes recorder_finish(Recorder *recorder, int64_t now)
 {
     CpuTimes times = tasks_finish(recorder->tasks, now - recorder->setup.epoch);
-    name_kernel_frames(recorder);
+    stacker_name_kernel_frames(recorder->stacker);
     /* The kernel never tells of a loss that no record follows, so the missing ticks must. */
     uint64_t missing = (uint64_t)(recorder->books.lost_time / recorder->setup.period);
     if (recorder->unreported_loss && missing > recorder->counts.lost[LOSS_SAMPLES])

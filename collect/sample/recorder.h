@@ -3,9 +3,8 @@
  * It opens no event, so tests can feed it records of their own making. */
 #pragma once
 
-#include "collect/record.h"
-#include "collect/sample/deep.h"
-#include "collect/sample/tasks.h"
+#include "collect/sample/lookout.h"
+#include "collect/sample/stacker.h"
 
 typedef struct {
     Writer *writer;
@@ -41,16 +40,12 @@ typedef struct {
     Books books;
     Tasks *tasks;
     Unwinder *unwinder;
-    DeepStacks *deep;
-    Module *kernel;
-    struct Kallsyms *kallsyms;
+    Stacker *stacker;
+    Lookout *lookout;
     GArray *events; /* of SampledEvent */
     IdMap channels; /* Channel + 1, by the kernel's id of an event */
     Id switch_counter;
-    GArray *running; /* the tid on each CPU, for the whole machine */
-    GArray *blocked; /* the tids that have blocked since the last looks */
-    GByteArray *scratch;
-    int64_t last_looks;
+    GArray *running;      /* the tid on each CPU, for the whole machine */
     bool unreported_loss; /* a ring was full, and the kernel has not said what that cost */
     RecorderCounts counts;
 } Recorder;
@@ -70,12 +65,6 @@ void recorder_adopt(Recorder *recorder, pid_t pid, pid_t tid, int64_t now);
 
 /* A RecordHandler. */
 void recorder_handle(const Record *record, void *recorder);
-
-/* Whether a thread has blocked since the last looks. */
-bool recorder_has_blocked(const Recorder *recorder);
-
-/* Reads the stacks of the threads that are blocked, as of records up to `now`. */
-void recorder_look(Recorder *recorder, int64_t now);
 
 /* Writes what can be written by now, ahead of a commit. */
 void recorder_settle(Recorder *recorder, int64_t now);

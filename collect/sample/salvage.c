@@ -66,3 +66,11 @@ int salvage_file(pid_t pid, uint64_t address, const char *path)
     }
     return address < entry[-1].end && mend(fd, first->start) ? g_steal_fd(&fd) : -1;
 }
+
+int salvage_image(pid_t pid, uint64_t start, uint64_t end)
+{
+    g_autoptr(GByteArray) bytes = g_byte_array_new();
+    system_read_memory(pid, start, end - start, bytes);
+    g_auto(Fd) fd = memfd_create("salvage", MFD_CLOEXEC);
+    return write(fd, bytes->data, bytes->len) == (ssize_t)(end - start) ? g_steal_fd(&fd) : -1;
+}

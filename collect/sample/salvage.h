@@ -9,3 +9,6 @@
 
 /* A descriptor of the ELF file that is mapped at `address` from `path`, or -1. */
 int salvage_file(pid_t pid, uint64_t address, const char *path);
+
+/* The same for a file that is mapped whole and unchanged, as the vDSO is. */
+int salvage_image(pid_t pid, uint64_t start, uint64_t end);

@@ -26,12 +26,12 @@ typedef struct {
 
 static void look(Loop *loop, int64_t now)
 {
-    if (recorder_has_blocked(loop->recorder))
+    if (lookout_has_blocked(loop->recorder->lookout))
         loop->alert_until = now + ALERT_NS;
     if (now < loop->next_look)
         return;
     int64_t before = system_clock(CLOCK_THREAD_CPUTIME_ID);
-    recorder_look(loop->recorder, now);
+    lookout_look(loop->recorder->lookout, now - loop->session->epoch);
     int64_t cost = system_clock(CLOCK_THREAD_CPUTIME_ID) - before;
     loop->next_look = now + MIN(cost * LOOK_DUTY, COMMIT_NS);
 }
@@ -53,10 +53,10 @@ static int64_t catch_up(Loop *loop)
     int64_t now = 0;
     for (int i = 0; i < TRIES && system_now() - now > FRESH_NS; i++) {
         now = system_now();
-        if (deep_stacks_snapshot(loop->recorder->deep))
+        if (stacker_snapshot(loop->recorder->stacker))
             loop->alert_until = now + ALERT_NS;
         stream_read(taps_stream(loop->taps), now, recorder_handle, loop->recorder);
-        if (!recorder_has_blocked(loop->recorder))
+        if (!lookout_has_blocked(loop->recorder->lookout))
             break;
     }
     return now;
@@ -92,9 +92,11 @@ static bool start(Loop *loop, bool held, GError **error)
     Target *target = loop->session->target;
     if (options->pid) {
         g_autoptr(GArray) tids = target_tasks(target);
-        for (guint i = 0; i < tids->len; i++)
-            recorder_adopt(loop->recorder, options->pid, g_array_index(tids, pid_t, i),
-                           system_now());
+        for (guint i = 0; i < tids->len; i++) {
+            pid_t tid = g_array_index(tids, pid_t, i);
+            if (!system_task_is_zombie(tid))
+                recorder_adopt(loop->recorder, options->pid, tid, system_now());
+        }
     }
     if (options->pid || options->all)
         taps_enable(loop->taps, true);

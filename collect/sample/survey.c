@@ -136,7 +136,7 @@ static bool add_reading(Survey *survey, char *smaps, const Space *space)
 int64_t survey_read(Survey *survey, pid_t pid, const Space *space, int64_t time)
 {
     int64_t before = system_clock(CLOCK_THREAD_CPUTIME_ID);
-    g_autofree char *smaps = system_read("/proc/%d/smaps", pid);
+    g_autofree char *smaps = system_read("/proc/%d/smaps", system_live_task(pid));
     survey->has_read |= smaps && add_reading(survey, smaps, space);
     survey->due = time + MIN(time - survey->began, INTERVAL_MAX);
     return time + DUTY * (system_clock(CLOCK_THREAD_CPUTIME_ID) - before);

@@ -219,6 +219,16 @@ void tasks_map(Tasks *tasks, Process *process, const MappedCode *code)
     space_map(&process->space, mapping);
 }
 
+void tasks_set_parent(Tasks *tasks, Process *process, pid_t parent)
+{
+    /* Before Linux 5.8 an exit record names the process itself. */
+    if (parent <= 0 || parent == process->pid || parent == process->parent)
+        return;
+    const Process *adopter = find_process(tasks, parent);
+    process->parent = parent;
+    process->parent_family = adopter ? adopter->family : 0;
+}
+
 void tasks_doubt(Tasks *tasks)
 {
     GHashTableIter iter;

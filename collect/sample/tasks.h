@@ -4,6 +4,7 @@
  * read from /proc when it is first asked for. Times are the experiment's. */
 #pragma once
 
+#include "collect/sample/blocked.h"
 #include "collect/sample/jit.h"
 #include "collect/sample/ledger.h"
 #include "collect/sample/loader.h"
@@ -34,7 +35,9 @@ typedef struct {
     char name[TASK_NAME_SIZE];
     ThreadRow row;
     Ledger ledger;
-    bool exiting, listed; /* for the recorder */
+    bool exiting;
+    bool listed;       /* by the lookout */
+    Queueing queueing; /* at its last look */
 } Thread;
 
 typedef struct Tasks Tasks;
@@ -57,6 +60,9 @@ Thread *tasks_exec(Tasks *tasks, pid_t pid, const char *name, int64_t time);
 void tasks_rename(Tasks *tasks, Thread *thread, const char *name);
 void tasks_end(Tasks *tasks, Thread *thread, int64_t time);
 void tasks_map(Tasks *tasks, Process *process, const MappedCode *code);
+
+/* An orphan's time is charged to the process that has adopted it. */
+void tasks_set_parent(Tasks *tasks, Process *process, pid_t parent);
 
 /* Records were lost: each address space is read from /proc before its next use. */
 void tasks_doubt(Tasks *tasks);

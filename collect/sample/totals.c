@@ -68,11 +68,13 @@ static void write_cpu_time(Session *session, Recorder *recorder, Baseline baseli
     Id event = recorder->books.events[ROLE_RUNNING];
     int64_t charged = charged_time(session, baseline, ours), total = charged ? charged : ours.all;
     if (total < ours.all) {
-        /* More than was taken is the time of children that nobody waited for. */
+        /* What a hypervisor cannot explain is the time of children that nobody waited for. The
+         * kernel's figure then says nothing, and only stalls are given back. */
         int64_t tick = NS_PER_SECOND / sysconf(_SC_CLK_TCK);
-        int64_t taken = system_time_taken() - baseline.taken + tick;
-        total = MAX(total, ours.all - taken);
-        ours.all -= books_refund(&recorder->books, ours.all - total);
+        int64_t taken = system_time_taken() - baseline.taken, excess = ours.all - total;
+        bool explained = !ours.children || excess <= taken + (taken ? tick : 0);
+        ours.all -= books_refund(&recorder->books, explained ? excess : taken);
+        total = explained ? total : ours.all;
         EventRow row = {"cpu", ROLE_RUNNING, (uint64_t)recorder->setup.period,
                         (double)total / (double)ours.all};
         writer_replace(session->writer, TABLE_EVENT, event, &row);

@@ -10,7 +10,7 @@ enum {
 static const CfiRule OUTERMOST = {.outermost = true};
 static const CfiRule PLANTED = {.outermost = true}; /* no call made this return address */
 static const CfiRule AFTER_CLONE = {0};             /* the rule depends on the call's result */
-static const CfiRule SWITCHED = {0};                /* its callers are on another stack */
+static const CfiRule DEAD_END = {0};                /* its callers are out of reach */
 static const CfiRule NO_RULE = {0};
 
 struct Unwinder {
@@ -51,7 +51,7 @@ static const CfiRule *rule_from_name(const char *name)
     g_autofree char *plain = demangle(name);
     if (g_strv_contains(starts, plain + strlen("runtime.")))
         return &OUTERMOST;
-    return g_strv_contains(visits, plain + strlen("runtime.")) ? &SWITCHED : NULL;
+    return g_strv_contains(visits, plain + strlen("runtime.")) ? &DEAD_END : NULL;
 }
 
 /* makecontext and its kin give a new stack a return address that is the start of a function. */
@@ -96,6 +96,8 @@ static bool is_at_entry_point(Object *object, uint64_t site)
 
 static const CfiRule *find_rule(Unwinder *unwinder, Object *object, uint64_t site, bool exact)
 {
+    if (object_is_32_bit(object))
+        return &DEAD_END;
     Symbol function;
     bool named = object_function_at(object, site, &function);
     const CfiRule *rule = named ? rule_from_name(function.name) : NULL;
@@ -206,7 +208,7 @@ static bool walk_frames(Unwinder *unwinder, const Space *space, Cursor *cursor, 
                 catalog_frame(unwinder->catalog, mapping->module, FRAME_EXACT, site + 1);
         if (rule->outermost)
             return true;
-        if (G_UNLIKELY(rule == &SWITCHED)) {
+        if (G_UNLIKELY(rule == &DEAD_END)) {
             *cut = FRAME_CUT_NO_RULE;
             return false;
         }

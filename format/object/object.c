@@ -119,6 +119,11 @@ uint64_t object_entry(Object *object)
     return object->file->header.e_entry;
 }
 
+bool object_is_32_bit(Object *object)
+{
+    return object->file->header.e_ident[EI_CLASS] == ELFCLASS32;
+}
+
 int64_t object_modified(Object *object)
 {
     return object->file->modified;

@@ -29,6 +29,8 @@ const char *object_identity(Object *object);
 
 uint64_t object_entry(Object *object);
 
+bool object_is_32_bit(Object *object);
+
 /* When the file was last written, in nanoseconds since 1970. */
 int64_t object_modified(Object *object);
 

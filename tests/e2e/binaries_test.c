@@ -163,6 +163,20 @@ static void go(void **state)
           "*;runtime.main;main.main;main.run;main.(*mixer).outer;*");
 }
 
+static void a_32_bit_program_has_its_leaves_and_no_callers(void **state)
+{
+    sandbox_sh(*state, "gcc -m32 -O1 -nostdlib -static -fno-pie " SOURCES "chain32.c -o p || true");
+    if (sandbox_run(*state, "./p") != 0) {
+        print_message("this machine cannot build or run 32-bit x86 programs\n");
+        skip();
+    }
+    const char *folded = profile(*state, "./p");
+    assert_contains(folded, "<Truncated-stack>;inner");
+    assert_true(share(folded, "*;start;*") + share(folded, "*;inner;*") == 0);
+    json_t *rows = sandbox_json(*state, "ana exp.db --functions --format json");
+    assert_true(report_value(rows, "__kernel_vsyscall", "incl_sync") > 0.19);
+}
+
 static void fortran(void **state)
 {
     sandbox_need("gfortran");
@@ -211,6 +225,7 @@ int main(int argc, char **argv)
         sandbox_test_both(cxx_exceptions),
         sandbox_test_both(rust),
         sandbox_test_both(go),
+        sandbox_test(a_32_bit_program_has_its_leaves_and_no_callers),
         sandbox_test_both(fortran),
         sandbox_test_both(node),
         sandbox_test_both(java),

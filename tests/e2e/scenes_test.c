@@ -118,6 +118,24 @@ static void a_daemon_is_recorded_until_the_command_ends(void **state)
     assert_scene_work(*state, "*;daemonize;first_work*");
 }
 
+static void a_process_whose_first_thread_has_exited_can_be_attached_to(void **state)
+{
+    scene_build(*state, "-O2");
+    sandbox_ok(*state,
+               "./scenes leaderless & until grep -q ') Z' /proc/$!/stat; do sleep 0.01; "
+               "done; rec -p $! --duration 0.5; ended=$?; touch may-end; wait; exit $ended");
+    assert_true(scene_seconds(*state, "*;endless_thread;first_work*") > 0);
+    assert_near(scene_seconds(*state, "*<Unknown>*"), 0, 0);
+    assert_string_equal(sandbox_sh(*state, "sqlite3 exp.db 'SELECT count(*) FROM thread'"), "1\n");
+}
+
+static void a_child_that_nobody_waits_for_keeps_its_time(void **state)
+{
+    scene_build(*state, "-O2");
+    sandbox_ok(*state, "rec -- ./scenes unwaited");
+    assert_true(scene_summary(*state, "cpu") > SCENE_WORK - SCENE_SLACK);
+}
+
 static void check_waits(Sandbox *box, const char *flags)
 {
     scene_build(box, flags);
@@ -195,6 +213,8 @@ int main(void)
         sandbox_test_both(fork_a_leaderless_thread_and_exec_are_followed),
         sandbox_test_both(a_crash_keeps_its_profile),
         sandbox_test_both(a_daemon_is_recorded_until_the_command_ends),
+        sandbox_test_both(a_process_whose_first_thread_has_exited_can_be_attached_to),
+        sandbox_test(a_child_that_nobody_waits_for_keeps_its_time),
         sandbox_test_both(waits_have_their_stacks),
         sandbox_test_both(waits_have_their_stacks_without_the_frame_pointer),
         sandbox_test_both(threads_that_share_a_cpu_are_runnable_in_turn),

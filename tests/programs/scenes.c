@@ -314,6 +314,23 @@ PROFILED void endless(int number UNUSED)
     creat("survived", 0666);
 }
 
+PROFILED void leaderless(int number UNUSED)
+{
+    pthread_create(&(pthread_t){0}, NULL, endless_thread, NULL);
+    pthread_exit(NULL);
+}
+
+/* The kernel's account of the command leaves out a child that it does not wait for. */
+PROFILED void unwaited(int number UNUSED)
+{
+    signal(SIGCHLD, SIG_IGN);
+    if (fork() == 0) {
+        first_work();
+        _exit(0);
+    }
+    wait(NULL);
+}
+
 PROFILED void marks(int number UNUSED)
 {
     errno = EDOM;

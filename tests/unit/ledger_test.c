@@ -231,6 +231,32 @@ static void unseen_short_waits_are_shared_without_bias(void **state)
     assert_weight(ROLE_LOCK, "p+0;p+3", 20);
 }
 
+static void a_woken_thread_is_runnable_where_it_blocked(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, true);
+    ledger_switch_out(&scene.ledger, 0, 0, false);
+    ledger_look(&scene.ledger, (Look){stack(&scene, 2), ROLE_BLOCKED, 1, NS_PER_MS});
+    ledger_wake(&scene.ledger, MS(7));
+    ledger_switch_in(&scene.ledger, MS(10), 0);
+    block(&scene, 10, 30, 3, ROLE_BLOCKED);
+    end(&scene, 30);
+    assert_weight(ROLE_BLOCKED, "p+0;p+2", 7);
+    assert_weight(ROLE_RUNNABLE, "p+0;p+2", 3);
+    assert_weight(ROLE_BLOCKED, "p+0;p+3", 20);
+}
+
+static void an_adopted_thread_that_never_arrived_was_running(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, false);
+    ledger_init(&scene.ledger, &scene.books, scene.ledger.thread, ROLE_BLOCKED, 0);
+    ledger_adopt(&scene.ledger);
+    ledger_switch_out(&scene.ledger, MS(300), 0, false);
+    end(&scene, 400);
+    assert_weight(ROLE_RUNNING, "*", 300);
+}
+
 static void a_long_wait_is_written_while_it_lasts(void **state)
 {
     Scene scene;
@@ -273,6 +299,8 @@ int main(void)
         tape_test(a_wait_has_its_own_stack_or_the_deepest_known),
         tape_test(a_look_that_outlasts_its_wait_is_not_believed),
         tape_test(unseen_short_waits_are_shared_without_bias),
+        tape_test(a_woken_thread_is_runnable_where_it_blocked),
+        tape_test(an_adopted_thread_that_never_arrived_was_running),
         tape_test(a_long_wait_is_written_while_it_lasts),
         tape_test(stacks_beyond_the_cap_keep_their_leaf_and_weight),
     };

@@ -188,6 +188,20 @@ static void a_daemon_is_left_out_of_what_its_parent_is_charged(void **state)
     assert_int_equal(times.all, 9 * NS_PER_MS);
 }
 
+static void an_orphan_is_charged_to_the_process_that_adopts_it(void **state)
+{
+    Scene scene = begin(*state);
+    exec(&scene, PARENT, "p");
+    tasks_follow(scene.recorder->tasks, PARENT);
+    spawn(&scene, PARENT, CHILD, CHILD);
+    spawn(&scene, CHILD, THREAD, THREAD);
+    finish(&scene, CHILD, CHILD);
+    put(&scene, PERF_RECORD_EXIT, 0, THREAD, THREAD, &(TaskBody){THREAD, PARENT, THREAD, PARENT});
+    finish(&scene, PARENT, PARENT);
+    CpuTimes times = end(&scene, *state);
+    assert_int_equal(times.own + times.children, times.all);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,6 +210,7 @@ int main(void)
         tape_test(a_reused_pid_starts_afresh_even_if_an_exit_was_lost),
         tape_test(a_thread_outlives_its_leader_and_calls_exec),
         tape_test(a_daemon_is_left_out_of_what_its_parent_is_charged),
+        tape_test(an_orphan_is_charged_to_the_process_that_adopts_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
