@@ -4,31 +4,38 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
-    APPLICATION_ID_OFFSET = 68, /* in SQLite's header */
-    XINFO_HIDDEN = 6,           /* a column of PRAGMA table_xinfo */
+    JOURNAL_OFFSET = 18, /* in SQLite's header */
+    JOURNAL_IS_WAL = 2,
+    APPLICATION_ID_OFFSET = 68,
+    HEADER_SIZE = 100,
+    XINFO_HIDDEN = 6, /* a column of PRAGMA table_xinfo */
     WRITER_PATIENCE_MS = 3000,
     MAX_VALUE_SIZE = 1 << 28,
     MAX_SQL_SIZE = 1 << 16,
 };
 
-bool experiment_is_at(const char *path)
+static bool read_header(const char *path, char header[HEADER_SIZE])
 {
-    static const char magic[] = "SQLite format 3";
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return false;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
-    char header[APPLICATION_ID_OFFSET + sizeof(uint32_t)];
-    bool whole = read(fd, header, sizeof header) == sizeof header;
+    bool whole = read(fd, header, HEADER_SIZE) == HEADER_SIZE;
     close(fd);
+    return whole && memcmp(header, "SQLite format 3", sizeof "SQLite format 3") == 0;
+}
+
+bool experiment_is_at(const char *path)
+{
+    char header[HEADER_SIZE];
     uint32_t id = GUINT32_TO_BE(EXPERIMENT_APPLICATION_ID);
-    return whole && memcmp(header, magic, sizeof magic) == 0 &&
-           memcmp(header + APPLICATION_ID_OFFSET, &id, sizeof id) == 0;
+    return read_header(path, header) && memcmp(header + APPLICATION_ID_OFFSET, &id, sizeof id) == 0;
 }
 
 bool database_damaged(const Database *database, GError **error, const char *format, ...)
@@ -96,14 +103,44 @@ bool database_check_table(Database *database, const char *name, bool *present, G
     return !computed || database_damaged(database, error, "table %s has a computed column", name);
 }
 
-static bool check_file(const char *path, GError **error)
+static bool check_file(const char *path, struct stat *file, GError **error)
 {
-    struct stat file;
-    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
+    if (stat(path, file) != 0 || access(path, R_OK) != 0)
         return error_fail(error, "cannot read %s: %s", path, g_strerror(errno));
-    if (!S_ISREG(file.st_mode))
-        return not_an_experiment(path, S_ISDIR(file.st_mode) ? ", but a folder" : " file", error);
-    return file.st_size || not_an_experiment(path, ": it is empty", error);
+    if (!S_ISREG(file->st_mode))
+        return not_an_experiment(path, S_ISDIR(file->st_mode) ? ", but a folder" : " file", error);
+    return file->st_size || not_an_experiment(path, ": it is empty", error);
+}
+
+typedef enum {
+    SIDE_NONE,
+    SIDE_OWN,
+    SIDE_FOREIGN, /* a pipe, a link or another user's file */
+} Side;
+
+static Side side_file(const char *path, const char *suffix, uid_t owner)
+{
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *name = g_strconcat(real ? real : path, suffix, NULL);
+    struct stat file;
+    if (lstat(name, &file) != 0)
+        return SIDE_NONE;
+    return S_ISREG(file.st_mode) && file.st_uid == owner ? SIDE_OWN : SIDE_FOREIGN;
+}
+
+/* Whether to keep SQLite from the side files. It would lay an earlier recording's log over a file
+ * that has since taken the name, wait for ever on a pipe, and make side files that are missing. */
+static bool must_read_alone(Database *database, uid_t owner)
+{
+    /* A writer changes the header before it makes the log, so look at them the other way round. */
+    Side log = side_file(database->path, "-wal", owner);
+    char header[HEADER_SIZE];
+    bool logs = read_header(database->path, header) && header[JOURNAL_OFFSET] == JOURNAL_IS_WAL;
+    if (side_file(database->path, "-journal", owner) == SIDE_FOREIGN ||
+        side_file(database->path, "-shm", owner) == SIDE_FOREIGN)
+        return true;
+    database->logged = logs && log == SIDE_OWN;
+    return logs ? !database->logged : log != SIDE_NONE;
 }
 
 /* Leaves no way for the file to have code of its own run. */
@@ -119,17 +156,24 @@ static void distrust(sqlite3 *db)
     sqlite3_limit(db, SQLITE_LIMIT_SQL_LENGTH, MAX_SQL_SIZE);
 }
 
-static int database_connect(Database *database, const char *parameters)
+static int database_connect(Database *database, int mode, const char *parameters)
 {
     g_autofree char *name = g_uri_escape_string(database->path, NULL, FALSE);
     g_autofree char *uri = g_strdup_printf(
         "file:%s%s%s", g_path_is_absolute(database->path) ? "" : "./", name, parameters);
     sqlite3_close(database->db);
-    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
+    int flags = mode | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
     int code = sqlite3_open_v2(uri, &database->db, flags, NULL);
+    if (code == SQLITE_OK)
+        distrust(database->db);
+    return code;
+}
+
+static int database_begin(Database *database, bool alone)
+{
+    int code = database_connect(database, SQLITE_OPEN_READONLY, alone ? "?immutable=1" : "");
     if (code != SQLITE_OK)
         return code;
-    distrust(database->db);
     sqlite3_busy_timeout(database->db, WRITER_PATIENCE_MS);
     /* Each page is read once, so a cache would only cost memory. */
     return sqlite3_exec(database->db,
@@ -141,12 +185,14 @@ static int database_connect(Database *database, const char *parameters)
 bool database_init(Database *database, const char *path, GError **error)
 {
     *database = (Database){.path = path};
-    if (!check_file(path, error))
+    struct stat file;
+    if (!check_file(path, &file, error))
         return false;
-    int code = database_connect(database, "");
-    /* An unfinished experiment without its log, in a folder where we cannot make one. */
+    database->ours = file.st_uid == geteuid();
+    int code = database_begin(database, must_read_alone(database, file.st_uid));
+    /* The log needs an index, which we may be unable to read or to make. */
     if (code == SQLITE_CANTOPEN || code == SQLITE_READONLY)
-        code = database_connect(database, "?immutable=1");
+        code = database_begin(database, true);
     if (code != SQLITE_OK)
         return database_fail(database, error);
 
@@ -168,6 +214,13 @@ bool database_init(Database *database, const char *path, GError **error)
     database->version = (int)version;
     database->size = pages * page_size;
     return true;
+}
+
+void database_fold_log(Database *database)
+{
+    if (database->logged && database->ours &&
+        database_connect(database, SQLITE_OPEN_READWRITE, "") == SQLITE_OK)
+        sqlite3_exec(database->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 }
 
 void database_clear(Database *database)

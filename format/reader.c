@@ -181,6 +181,9 @@ Experiment *experiment_read(const char *path, GError **error)
     g_autoptr(Experiment) experiment = experiment_new();
     Reader reader = {.experiment = experiment};
     bool read = database_init(&reader.database, path, error) && read_tables(&reader, error);
+    const RunRow *runs = experiment_rows(experiment, TABLE_RUN);
+    if (read && g_str_equal(runs[experiment_count(experiment, TABLE_RUN)].host, g_get_host_name()))
+        database_fold_log(&reader.database);
     database_clear(&reader.database);
     if (!read)
         return NULL;
