@@ -2,31 +2,6 @@
 
 #include <stdbool.h>
 
-/* Control codes, and the marks that reorder or break a line. */
-static bool is_obeyed(gunichar c)
-{
-    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
-}
-
-void text_append_printable(GString *to, const char *text)
-{
-    while (*text) {
-        const char *plain = text;
-        while (g_ascii_isprint(*text))
-            text++;
-        g_string_append_len(to, plain, text - plain);
-        if (!*text)
-            break;
-        gunichar c = g_utf8_get_char_validated(text, -1);
-        if (!g_unichar_validate(c) || is_obeyed(c)) {
-            g_string_append_printf(to, "\\x%02x", (guchar)*text++);
-        } else {
-            g_string_append_unichar(to, c);
-            text = g_utf8_next_char(text);
-        }
-    }
-}
-
 /* The table export writes gigabytes, and libc scans for a set of bytes far faster than a loop. */
 #define CSV_SPECIAL \
     "\"\1\2\3\4\5\6\7\10\13\14\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177"

@@ -1,11 +1,9 @@
-/* Other people's text on its way out. It must be valid UTF-8, except where this says otherwise. */
+/* Other people's text on its way out. It must be valid UTF-8. */
 #pragma once
 
-#include <glib.h>
-#include <stdio.h>
+#include "format/printable.h"
 
-/* Appends any bytes, with whatever a terminal would obey spelled out, as \x1b. */
-void text_append_printable(GString *to, const char *text);
+#include <stdio.h>
 
 /* Writes one field, quoted if need be. One that a spreadsheet would run begins with an apostrophe.
  */

@@ -42,10 +42,11 @@ static bool expand(const char *pattern, GString *path, GError **error)
     return true;
 }
 
-/* Moves an experiment to `to`, or removes it if that is NULL. */
+/* Moves an experiment to `to`, or removes it if that is NULL. The main file goes last: once its
+ * name is free, the side files' names are another recorder's. */
 static bool move(const char *from, const char *to)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(SUFFIXES); i++) {
+    for (size_t i = G_N_ELEMENTS(SUFFIXES); i-- > 0;) {
         g_autofree char *old = g_strconcat(from, SUFFIXES[i], NULL);
         g_autofree char *new = to ? g_strconcat(to, SUFFIXES[i], NULL) : NULL;
         if ((new ? rename(old, new) : unlink(old)) != 0 && i == 0)
@@ -90,8 +91,14 @@ static bool keep_earlier(Destination *destination, GError **error)
         return true;
     if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         return error_fail(error, "%s is not a regular file; name a file with -o", path);
-    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd >= 0 && !lock(fd, F_RDLCK, path))
+    /* Two recorders that both moved it would move the first one's new file over it. Only a
+     * descriptor that may write can shut the other out. */
+    int flags = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    g_auto(Fd) fd = open(path, O_RDWR | flags);
+    short type = fd >= 0 ? F_WRLCK : F_RDLCK;
+    if (fd < 0)
+        fd = open(path, O_RDONLY | flags);
+    if (fd >= 0 ? !lock(fd, type, path) : errno == ENOENT)
         return fail_in_use(path, error);
     g_autofree char *kept = first_free_name(path);
     if (!move(path, kept))

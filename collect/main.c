@@ -1,6 +1,8 @@
 #include "collect/event.h"
 #include "collect/session.h"
+#include "format/printable.h"
 
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 
@@ -10,11 +12,28 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* Messages hold names that the command, or somebody else, has chosen. */
+static void say(const char *message)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    text_append_printable_lines(text, message, "\n");
+    fputs(text->str, stderr);
+}
+
+/* Or else the experiment could become our stderr. The command still finds them closed. */
+static void occupy_closed_streams(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDONLY | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    close(fd);
+}
+
 static int fail(const GError *error)
 {
-    fprintf(stderr, "rec: %s\n", error->message);
-    if (error->domain == G_OPTION_ERROR || g_error_matches(error, RECANA_ERROR, RECANA_ERROR_USAGE))
-        fputs("Try 'rec --help'.\n", stderr);
+    g_autofree char *line = g_strdup_printf(
+        "rec: %s%s\n", error->message, error->domain == G_OPTION_ERROR ? "; see rec --help" : "");
+    say(line);
     if (g_error_matches(error, RECANA_ERROR, RECANA_ERROR_NOT_FOUND))
         return EXIT_NOT_FOUND;
     if (g_error_matches(error, RECANA_ERROR, RECANA_ERROR_CANNOT_RUN))
@@ -24,11 +43,16 @@ static int fail(const GError *error)
 
 int main(int argc G_GNUC_UNUSED, char **argv)
 {
+    occupy_closed_streams();
     setlocale(LC_CTYPE, "");
     g_autoptr(GError) error = NULL;
     g_auto(Options) options = {0};
     if (!options_parse(&options, argv, &error))
         return fail(error);
+    if (options.help) {
+        fputs(options.help, stdout);
+        return 0;
+    }
     if (options.version) {
         puts("rec (recana) " RECANA_VERSION);
         return 0;
@@ -44,6 +68,6 @@ int main(int argc G_GNUC_UNUSED, char **argv)
     if (!session_record(&options, notes, &status, &error))
         return fail(error);
     if (!options.quiet)
-        fputs(notes->str, stderr);
+        say(notes->str);
     return status;
 }

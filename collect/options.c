@@ -1,6 +1,7 @@
 #include "collect/options.h"
 
 #include "collect/event.h"
+#include "format/arguments.h"
 
 #define ENTRY(name, letter, type, place, value, help)            \
     {                                                            \
@@ -21,9 +22,12 @@ static bool check(const Options *options, GError **error)
 {
     int targets = (options->command != NULL) + (options->pid != 0);
     if (targets + options->all == 0 && !options->list_events && !options->version)
-        return error_usage(error, "nothing to record: give -- COMMAND, -p PID or -a");
+        return error_usage(error,
+                           "nothing to record: give -- COMMAND, -p PID or -a; see rec --help");
     if (options->pid && (options->command || options->all))
         return error_usage(error, "-p cannot go with a command or -a; --duration limits its time");
+    if (!*options->output || g_str_equal(options->output, "-"))
+        return error_usage(error, "-o needs the name of a file: an experiment cannot be streamed");
     if (options->pid < 0)
         return error_usage(error, "-p needs a process id, not %d", options->pid);
     if (!(options->duration >= 0 && options->duration < 1e9))
@@ -64,6 +68,8 @@ bool options_parse(Options *options, char **argv, GError **error)
     *options =
         (Options){.events = event_list_new(), .frequency = 1000, .memory_mb = 1024, .repeat = 1};
     g_auto(GStrv) events = NULL;
+    g_autofree char *unwinder = NULL;
+    gboolean stacks = false, help = false;
     const GOptionEntry entries[] = {
         ENTRY("output", 'o', FILENAME, &options->output, "FILE",
               "The experiment (exp.db); %p pid, %h host, %r MPI rank"),
@@ -94,6 +100,10 @@ bool options_parse(Options *options, char **argv, GError **error)
         ENTRY("exact", 0, NONE, &options->exact, NULL, "Count every instruction, under Valgrind"),
         ENTRY("quiet", 'q', NONE, &options->quiet, NULL, "Print nothing but errors"),
         ENTRY("version", 0, NONE, &options->version, NULL, "Show the version"),
+        ENTRY("help", 'h', NONE, &help, NULL, "Show this help"),
+        /* For perf's habits: stacks are always recorded. */
+        {"call-graph", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_STRING, &unwinder, NULL, NULL},
+        {"stacks", 'g', G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &stacks, NULL, NULL},
         G_OPTION_ENTRY_NULL,
     };
     g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND [ARG...]");
@@ -101,9 +111,14 @@ bool options_parse(Options *options, char **argv, GError **error)
     g_option_context_set_description(context, EXAMPLES);
     g_option_context_set_strict_posix(context, true);
     g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) words = g_strdupv(argv);
-    if (!g_option_context_parse_strv(context, &words, error))
+    g_option_context_set_help_enabled(context, false);
+    g_auto(GStrv) words = arguments_prepare(argv, entries, true, error);
+    if (!words || !g_option_context_parse_strv(context, &words, error))
         return false;
+    if (help) {
+        options->help = g_option_context_get_help(context, true, NULL);
+        return true;
+    }
 
     char **command = words + 1 + (g_strcmp0(words[1], "--") == 0);
     options->command = *command ? g_strdupv(command) : NULL;
@@ -121,5 +136,6 @@ void options_clear(Options *options)
     g_strfreev(options->command);
     g_strfreev(options->probes);
     g_free(options->output);
+    g_free(options->help);
     g_clear_pointer(&options->events, g_ptr_array_unref);
 }

@@ -10,6 +10,7 @@ typedef struct {
     double duration; /* seconds, or 0 for no limit */
 
     char *output; /* before its % codes are expanded */
+    char *help;   /* the text, if it was asked for */
     gboolean overwrite, quiet, version, list_events;
 
     GPtrArray *events; /* of Event: those given with -e */

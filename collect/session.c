@@ -10,10 +10,23 @@ enum {
     RUN_ID = 1
 };
 
+/* As one would type it. */
+static char *shell_line(char *const *words)
+{
+    static const char PLAIN[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+=:,@%";
+    GString *line = g_string_new(NULL);
+    for (char *const *word = words; *word; word++) {
+        bool plain = **word && !(*word)[strspn(*word, PLAIN)];
+        g_autofree char *quoted = plain ? NULL : g_shell_quote(*word);
+        g_string_append_printf(line, "%s%s", word == words ? "" : " ", plain ? *word : quoted);
+    }
+    return g_string_free(line, false);
+}
+
 static char *describe_target(const Options *options)
 {
     if (options->command)
-        return g_strjoinv(" ", options->command);
+        return shell_line(options->command);
     if (options->all)
         return g_strdup("(all processes)");
     g_autofree char *name = system_read("/proc/%d/comm", options->pid);
@@ -61,13 +74,13 @@ static bool record(Session *session, const Mode *mode, const char *path, GError 
 
 static void note_files(GString *notes, const Destination *destination, const Mode *mode)
 {
-    static const char PLAIN[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "/._-+";
-    const char *path = destination->path;
-    g_autofree char *word = path[strspn(path, PLAIN)] ? g_shell_quote(path) : g_strdup(path);
+    char *path = destination->path;
+    g_autofree char *word = shell_line((char *[]){path, NULL});
     g_string_append_printf(notes, "rec: wrote %s", path);
     if (destination->kept)
         g_string_append_printf(notes, " (the earlier one is now %s)", destination->kept);
-    g_string_append_printf(notes, "; next: ana %s%s\n", word, mode->report);
+    g_string_append_printf(notes, "; next: ana %s%s%s\n", *path == '-' ? "./" : "", word,
+                           mode->report);
 }
 
 bool session_record(const Options *options, GString *notes, int *status, GError **error)

@@ -117,11 +117,18 @@ static void become_command(const Target *target, char **argv, bool held)
         execvp(argv[0], argv);
 }
 
-/* execvp blames permissions if any folder on PATH is closed to this user. */
-static bool is_nowhere_on_path(const char *name)
+static bool explain_exec_failure(const char *name, int cause, GError **error)
 {
-    g_autofree char *found = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
-    return !found;
+    bool exists = g_file_test(name, G_FILE_TEST_IS_REGULAR);
+    g_autofree char *found = g_find_program_in_path(name);
+    if (cause == ENOENT && found)
+        return error_set(error, RECANA_ERROR_NOT_FOUND,
+                         "cannot run %s: the interpreter or loader that it names is missing", name);
+    /* execvp blames permissions if any folder on PATH is closed to this user. */
+    if (cause == ENOENT || (!found && !strchr(name, '/')))
+        return error_set(error, RECANA_ERROR_NOT_FOUND, "%s: command not found%s", name,
+                         exists ? "; write ./ before a program in this folder" : "");
+    return error_set(error, RECANA_ERROR_CANNOT_RUN, "cannot run %s: %s", name, g_strerror(cause));
 }
 
 static bool spawn(Target *target, char **argv, bool held, GError **error)
@@ -143,11 +150,8 @@ static bool spawn(Target *target, char **argv, bool held, GError **error)
     bool failed = read(failure, &cause, sizeof cause) > 0;
     if (failed || held)
         waitpid(pid, NULL, 0);
-    if (failed && (cause == ENOENT || is_nowhere_on_path(argv[0])))
-        return error_set(error, RECANA_ERROR_NOT_FOUND, "%s: command not found", argv[0]);
     if (failed)
-        return error_set(error, RECANA_ERROR_CANNOT_RUN, "cannot run %s: %s", argv[0],
-                         g_strerror(cause));
+        return explain_exec_failure(argv[0], cause, error);
     target->pid = pid;
     target->running = true;
     target->held = held;

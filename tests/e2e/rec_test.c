@@ -34,6 +34,38 @@ static void exits_as_the_command_did(void **state)
     assert_int_equal(sandbox_run(box, "rec sh -c 'kill -TERM $$'"), 143);
 }
 
+static void options_are_read_as_perf_reads_them(void **state)
+{
+    Sandbox *box = *state;
+    assert_string_equal(
+        sandbox_ok(box, "rec -qgF99 --call-graph dwarf -oexp.db sh -c 'exec echo $0' -F9"),
+        "-F9\n");
+    assert_string_equal(query(box, "SELECT command FROM run"), "sh -c 'exec echo $0' -F9\n");
+    assert_string_equal(query(box, "SELECT period > 9e6 FROM event WHERE role = 2"), "1\n");
+    assert_contains(sandbox_ok(box, "ana exp.db"), " in 1 thread\n");
+    assert_int_equal(sandbox_run(box, "rec --ouput x -- true"), 125);
+    assert_contains(box->err, "did you mean --output?");
+    assert_int_equal(sandbox_run(box, "rec -o - -- true"), 125);
+}
+
+static void messages_name_the_cause_and_stay_text(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_sh(box, "echo '#!/no/such/shell' >script; chmod +x script");
+    assert_int_equal(sandbox_run(box, "rec -- ./script"), 127);
+    assert_contains(box->err, "interpreter");
+    assert_int_equal(sandbox_run(box, "rec -- \033[2J"), 127);
+    assert_contains(box->err, "\\x1b[2J: command not found");
+    sandbox_ok(box, "rec --count -o '\033.db' -- true '\033'");
+    assert_null(strchr(box->err, '\033'));
+}
+
+static void closed_streams_stay_closed_and_harmless(void **state)
+{
+    sandbox_ok(*state, "rec --count -I 1 -- sh -c 'sleep 0.1; test ! -e /proc/self/fd/2' <&- >&- "
+                       "2>&- && ! grep -a 'msec task-clock' exp.db && ana exp.db");
+}
+
 static void the_command_notices_nothing(void **state)
 {
     Sandbox *box = *state;
@@ -100,6 +132,7 @@ static void a_kill_loses_less_than_a_second(void **state)
     assert_true(scene_seconds(box, "*;endless_thread;first_work*") >
                 g_ascii_strtod(ticks, NULL) / 100 - 1);
     assert_contains(sandbox_ok(box, "ana exp.db 2>&1"), "unfinished");
+    assert_string_equal(files(box), "exp.db\n");
     assert_true(report_value(sandbox_json(box, "ana exp.db --functions --format json"), "endless",
                              "incl_sync") > 0.5);
 }
@@ -122,6 +155,13 @@ static void a_second_recorder_leaves_the_first_alone(void **state)
     assert_contains(box->err, "another rec is writing exp.db");
     assert_string_equal(files(box), "exp.db\n");
     assert_string_equal(query(box, "SELECT finished, command FROM run"), "1|./scenes endless\n");
+}
+
+static void a_crowd_of_recorders_spares_the_earlier_file(void **state)
+{
+    sandbox_ok(*state, "for round in $(seq 10); do rm -f exp*; echo precious >exp.db; "
+                       "for i in $(seq 8); do rec -q -- true & done; wait; "
+                       "grep -lx precious exp*.db || exit; done");
 }
 
 static void a_full_disk_spares_the_command_and_the_earlier_data(void **state)
@@ -238,6 +278,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         sandbox_test_both(exits_as_the_command_did),
+        sandbox_test(options_are_read_as_perf_reads_them),
+        sandbox_test(messages_name_the_cause_and_stay_text),
+        sandbox_test(closed_streams_stay_closed_and_harmless),
         sandbox_test_both(the_command_notices_nothing),
         sandbox_test(an_earlier_file_is_kept),
         sandbox_test(a_link_is_never_written_through),
@@ -246,6 +289,7 @@ int main(void)
         sandbox_test_both(a_kill_loses_less_than_a_second),
         sandbox_test(a_kill_at_any_moment_leaves_a_file_that_opens),
         sandbox_test(a_second_recorder_leaves_the_first_alone),
+        sandbox_test(a_crowd_of_recorders_spares_the_earlier_file),
         sandbox_test(a_full_disk_spares_the_command_and_the_earlier_data),
         sandbox_test(too_few_descriptors_are_named_as_the_cause),
         sandbox_test_both(little_locked_memory_makes_smaller_rings),
