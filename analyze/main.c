@@ -29,11 +29,7 @@ static void console_print(G_GNUC_UNUSED const char *domain, GLogLevelFlags level
     console->showing = false;
 
     g_autoptr(GString) text = g_string_new("ana: ");
-    g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
-    for (char **line = lines; *line; line++) {
-        g_string_append(text, line == lines ? "" : "\n  ");
-        text_append_printable(text, *line);
-    }
+    text_append_printable_lines(text, message, "\n  ");
     if (!(level & G_LOG_LEVEL_INFO)) {
         fflush(stdout);
         fprintf(stderr, "%s\n", text->str);
@@ -43,6 +39,18 @@ static void console_print(G_GNUC_UNUSED const char *domain, GLogLevelFlags level
         fprintf(stderr, "%s ", progress);
         console->showing = true;
     }
+}
+
+/* GLib cannot return from a failed allocation, but it need not look like a crash. This must not
+ * allocate. An output file has yet to take its name, so none is left half written. */
+static void give_up(const char *domain, G_GNUC_UNUSED GLogLevelFlags level, const char *message,
+                    void *data)
+{
+    const Console *console = data;
+    if (strstr(message, "failed to allocate") && domain)
+        message = "out of memory; narrow the report with a filter, or name fewer experiments";
+    fprintf(stderr, "%sana: %s\n", console->showing ? "\r\033[K" : "", message);
+    _exit(EXIT_FAILURE);
 }
 
 static bool run(char **arguments, int *exit_code, GError **error)
@@ -64,6 +72,8 @@ int main(G_GNUC_UNUSED int count, char **arguments)
     (void)signal(SIGXFSZ, SIG_IGN);
     Console console = {.started = g_get_monotonic_time(), .terminal = isatty(STDERR_FILENO)};
     g_log_set_handler(NULL, G_LOG_LEVEL_MESSAGE | G_LOG_LEVEL_INFO, console_print, &console);
+    g_log_set_handler(NULL, G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, give_up, &console);
+    g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, give_up, &console);
 
     int exit_code = 0;
     g_autoptr(GError) error = NULL;

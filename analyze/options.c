@@ -1,6 +1,6 @@
 #include "analyze/options.h"
 
-#include "format/nearest.h"
+#include "format/arguments.h"
 
 enum {
     HELP_COLUMN = 28,
@@ -37,6 +37,7 @@ static const Option general[] = {
     {"output", "FILE", "Write to FILE"},
     {"no-inline", NULL, "Count inlined functions as their callers"},
     {"split-outlined", NULL, "Keep parts such as f.cold apart from f"},
+    {"memory", "MB", "Give up beyond this (256, and 64 times the experiments)"},
     {"version", NULL, "Show the version"},
     {"help", NULL, "Show this help"},
     {0},
@@ -155,31 +156,6 @@ static gboolean take_argument(const char *spelling, const char *value, void *dat
     return TRUE;
 }
 
-static bool unknown_option(char **arguments, const GPtrArray *all, GError **error)
-{
-    for (char **argument = arguments + 1; *argument; argument++) {
-        const char *start = *argument + strspn(*argument, "-");
-        g_autofree char *name = g_strndup(start, strcspn(start, "="));
-        g_autofree char *typed = g_strconcat("--", name, NULL);
-        g_auto(Nearest) nearest;
-        nearest_init(&nearest, typed);
-        bool known = **argument != '-';
-        for (guint i = 0; i < all->len; i++) {
-            const Option *option = all->pdata[i];
-            g_autofree char *spelling = g_strconcat("--", option->name, NULL);
-            known |= g_str_has_prefix(*argument, "--")
-                         ? g_str_equal(spelling, typed)
-                         : !name[1] && *name == short_letter(option->name);
-            nearest_offer(&nearest, spelling);
-        }
-        g_autofree char *hint = nearest_hint(&nearest);
-        if (!known)
-            return error_usage(error, "unknown option %s%s", *argument,
-                               *hint ? hint : "; see ana --help");
-    }
-    return error_usage(error, "unknown option; see ana --help");
-}
-
 static bool parse_arguments(CommandLine *line, char **arguments, GError **error)
 {
     g_autoptr(GPtrArray) all = all_options();
@@ -202,13 +178,10 @@ static bool parse_arguments(CommandLine *line, char **arguments, GError **error)
     g_option_context_set_main_group(context, group);
     g_option_context_set_help_enabled(context, FALSE);
 
-    g_auto(GStrv) copy = g_strdupv(arguments);
+    g_auto(GStrv) words = arguments_prepare(arguments, entries, false, error);
     g_autoptr(GError) cause = NULL;
-    if (g_option_context_parse_strv(context, &copy, &cause))
-        return true;
-    if (cause->code == G_OPTION_ERROR_UNKNOWN_OPTION)
-        return unknown_option(arguments, all, error);
-    return error_usage(error, "%s; see ana --help", cause->message);
+    return words && (g_option_context_parse_strv(context, &words, &cause) ||
+                     error_usage(error, "%s; see ana --help", cause->message));
 }
 
 static const char *report_spelling(const Report *report)

@@ -1,10 +1,12 @@
 #include "analyze/request.h"
 
+#include "analyze/memory.h"
 #include "format/nearest.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -12,6 +14,9 @@ enum {
     MIN_TOP_ROWS = 5,
     SCREEN_MARGIN = 10, /* lines for the summary, the heading, the total, notes and the prompt */
     MAX_NUMBER = 1 << 30,
+    MEGABYTE = 1 << 20,
+    BASE_MEGABYTES = 256,
+    MEMORY_PER_BYTE = 64, /* of the experiments */
 };
 
 bool request_has(const Request *request, const char *option)
@@ -210,15 +215,47 @@ static Naming naming_of(const Request *request)
     };
 }
 
+static double megabytes_in(const char *const *paths)
+{
+    double bytes = 0;
+    for (struct stat file; *paths; paths++)
+        bytes += stat(*paths, &file) == 0 ? (double)file.st_size : 0;
+    return bytes / MEGABYTE;
+}
+
+static MemoryCap *cap_memory(const Request *request, GError **error)
+{
+    const char *const *others = request_values(request, request->report->option.name);
+    double megabytes =
+        BASE_MEGABYTES + MEMORY_PER_BYTE * (megabytes_in(request->paths) + megabytes_in(others));
+    if (!request_number(request, "memory", &megabytes, error))
+        return NULL;
+    return memory_cap_new(megabytes * MEGABYTE);
+}
+
+/* Even a report that has no use for them should not pass over these in silence. */
+static bool check_choices(const Request *request, GError **error)
+{
+    const Profile *profile = request->profile;
+    const char *metric = request_value(request, "metric");
+    if (profile->filtered && !profile->sample_count &&
+        experiment_count(profile->experiment, TABLE_SAMPLE))
+        g_message("no sample passes the filters");
+    return !metric || profile_metric(profile, metric, error);
+}
+
 static bool load_and_report(Request *request, GError **error)
 {
-    if (!open_output(request, error) || !choose_style(request, error))
+    g_autoptr(MemoryCap) cap = cap_memory(request, error);
+    if (!cap || !open_output(request, error) || !choose_style(request, error))
         return false;
     if (*request->paths && !(request->profile = request_load(request, request->paths, error))) {
         if (request->report->refuse)
             request->report->refuse(request, *error);
         return false;
     }
+    if (request->profile && !check_choices(request, error))
+        return false;
     if (request->command_line->by_default)
         request->report = report_default(request->profile->runs[1].mode);
     return request->report->run(request, error) && output_commit(request->output, error);

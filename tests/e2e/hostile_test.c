@@ -115,6 +115,52 @@ static void odd_contents_get_every_report(void **state)
     }
 }
 
+static void a_small_file_cannot_demand_huge_memory(void **state)
+{
+    Sandbox *box = *state;
+    write_good(box);
+    const char *const cases[][2] = {
+        {ENDLESS " LIMIT 1000) INSERT INTO event SELECT NULL, i, 0, 1, 1 FROM n;" ENDLESS
+                 " LIMIT 50000) INSERT INTO thread SELECT NULL, 1, i, '', 0, 0 FROM n",
+         "--threads"},
+        {"UPDATE symbol SET name = id || hex(zeroblob(20000));" ENDLESS
+         " LIMIT 60000) INSERT INTO stack (parent, frame) SELECT i + 3, 1 + i % 2 FROM n;"
+         "UPDATE sample SET stack = 60000",
+         "--tree"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        doctor(box, cases[i][0]);
+        assert_int_equal(sandbox_run(box, "ana exp.db %s -o report", cases[i][1]), 1);
+        assert_contains(box->err, "--memory");
+        sandbox_sh(box, "test ! -e report");
+    }
+#ifndef __SANITIZE_ADDRESS__
+    assert_int_equal(sandbox_run(box, "ulimit -d 200000; ana exp.db --tree"), 1);
+    assert_contains(box->err, "ana: out of memory");
+#endif
+}
+
+static void side_files_that_are_not_its_own_are_ignored(void **state)
+{
+    Sandbox *box = *state;
+    write_good(box);
+    const char *expected = sandbox_ok(box, "ana good.db");
+    sqlite3 *other;
+    sqlite3_open(sandbox_path(box, "other.db"), &other);
+    sqlite3_exec(other, "PRAGMA journal_mode = WAL; CREATE TABLE t (x)", NULL, NULL, NULL);
+    sandbox_sh(box, "cp other.db-wal good.db-wal");
+    sqlite3_close(other);
+    assert_string_equal(sandbox_ok(box, "ana good.db && rm good.db-wal"), expected);
+
+    const char *const modes[] = {"PRAGMA journal_mode = DELETE", "PRAGMA journal_mode = WAL"};
+    for (size_t i = 0; i < G_N_ELEMENTS(modes); i++) {
+        doctor(box, modes[i]);
+        sandbox_ok(box, "for side in wal shm journal; do mkfifo exp.db-$side; "
+                        "timeout 20 ana exp.db || exit; rm exp.db-$side; done");
+        assert_string_equal(sandbox_ok(box, "ana exp.db >/dev/null; echo exp.db*"), "exp.db\n");
+    }
+}
+
 static void damaged_bytes_never_crash(void **state)
 {
     Sandbox *box = *state;
@@ -153,6 +199,8 @@ int main(void)
         sandbox_test(other_files_are_named_for_what_they_are),
         sandbox_test(impossible_contents_are_refused),
         sandbox_test(odd_contents_get_every_report),
+        sandbox_test(a_small_file_cannot_demand_huge_memory),
+        sandbox_test(side_files_that_are_not_its_own_are_ignored),
         sandbox_test(damaged_bytes_never_crash),
         sandbox_test(each_format_version_still_opens),
     };
