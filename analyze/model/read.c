@@ -1,5 +1,7 @@
 #include "analyze/model/internal.h"
 
+#include <stdlib.h>
+
 enum {
     MAX_AHEAD = 8, /* files that are being read while an earlier one is merged */
 };
@@ -14,10 +16,12 @@ typedef struct {
 /* Overlapping patterns, such as *.db run.*.db, would count a run twice in silence. */
 static bool check_distinct(const char *const *paths, GError **error)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (; *paths; paths++)
-        if (!g_hash_table_add(seen, g_canonicalize_filename(*paths, NULL)))
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    for (; *paths; paths++) {
+        char *real = realpath(*paths, NULL);
+        if (real && !g_hash_table_add(seen, real))
             return error_usage(error, "%s is named twice, and would count twice", *paths);
+    }
     return true;
 }
 

@@ -1,5 +1,7 @@
 #include "analyze/model/summary.h"
 
+#include "format/idmap.h"
+
 static double total_of(const Profile *profile, const char *name)
 {
     const Metric *metric = profile_metric(profile, name, NULL);
@@ -33,19 +35,31 @@ static void count_samples(const Profile *profile, Summary *summary)
         summary->complete_stacks = 1 - (double)incomplete / (double)summary->samples;
 }
 
+/* Each exec begins new rows, but no new process or thread. */
 static void count_tasks(const Profile *profile, Summary *summary)
 {
+    g_autofree Id *first_row = g_new0(Id, profile->process_count + 1);
+    for (Id id = 1; id <= profile->process_count; id++) {
+        Id parent = profile->processes[id].parent;
+        bool continues = parent && profile->processes[parent].pid == profile->processes[id].pid;
+        first_row[id] = continues ? first_row[parent] : id;
+    }
     g_autofree bool *selected = g_new0(bool, profile->thread_count + 1);
-    g_autofree bool *counted = g_new0(bool, profile->process_count + 1);
     for (size_t i = 0; i < profile->sample_count; i++)
         selected[profile->samples[i].thread] = true;
+    g_auto(IdMap) processes = {0}, main_threads = {0};
     for (Id id = 1; id <= profile->thread_count; id++) {
+        const ThreadRow *thread = &profile->threads[id];
         if (profile->filtered && !selected[id])
             continue;
-        summary->threads++;
-        summary->processes += !counted[profile->threads[id].process];
-        counted[profile->threads[id].process] = true;
+        id_map_intern(&processes, first_row[thread->process]);
+        if (thread->tid == profile->processes[thread->process].pid)
+            id_map_intern(&main_threads, first_row[thread->process]);
+        else
+            summary->threads++;
     }
+    summary->processes = (Id)processes.used;
+    summary->threads += (Id)main_threads.used;
 }
 
 static void count_runs(const Profile *profile, Summary *summary)

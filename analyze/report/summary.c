@@ -63,7 +63,8 @@ static void add_totals(Table *table, const Profile *profile, const Summary *summ
     bool timed = profile_metric(profile, "cpu", NULL) != NULL;
     add_number(table, "wall", CELL_SECONDS, (double)summary->wall)->heading = "wall (s)";
     add_number(table, "cpu", CELL_SECONDS, timed ? summary->cpu : NAN)->heading = "cpu (s)";
-    add_number(table, "charged", CELL_SECONDS, summary->charged ? (double)summary->charged : NAN)
+    add_number(table, "charged", CELL_SECONDS,
+               summary->charged && !profile->filtered ? (double)summary->charged : NAN)
         ->heading = "cpu by the kernel (s)";
     for (guint i = 0; i < profile->metrics->len; i++) {
         const Metric *metric = profile->metrics->pdata[i];

@@ -26,6 +26,9 @@ void cell_format(const Cell *cell, CellType type, int decimals, char to[CELL_TEX
 /* The row to print after this one, under a limit. */
 size_t table_next_row(const Table *table, size_t limit, size_t row);
 
+/* For each row of a tree, what goes before its name: at most `width` columns. */
+GPtrArray *table_draw_branches(const Table *table, size_t depth_column, size_t width);
+
 void table_print_text(const Table *table, const TableStyle *style, FILE *out);
 void table_print_csv(const Table *table, size_t limit, FILE *out);
 void table_print_json(const Table *table, size_t limit, FILE *out);

@@ -28,7 +28,7 @@ typedef struct {
     bool hidden;
     bool optional;  /* dropped if the terminal is too narrow: numbers first, from the right */
     bool estimated; /* marked with a ~ */
-    bool indents;   /* a CELL_ID that is not shown, but indents the name */
+    bool indents;   /* the depth in a tree, from 0, which is drawn before the name */
 } TableColumn;
 
 typedef struct {

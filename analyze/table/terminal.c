@@ -10,7 +10,8 @@ enum {
     WANTED_NAME_WIDTH = 36, /* optional columns are dropped to keep this much */
     LEAST_NAME_WIDTH = 12,
     MAX_TEXT_WIDTH = 24, /* of other text, if the terminal is too narrow */
-    MAX_INDENT = 40,
+    LEAST_TEXT_WIDTH = 12,
+    MAX_INDENT = 60,
 };
 
 #define SMALL_NANOSECONDS 1e8 /* a page with no time above this keeps all the decimals */
@@ -34,6 +35,7 @@ typedef struct {
     const TableStyle *style;
     GArray *rows; /* of size_t: those that are shown */
     GPtrArray *strips;
+    GPtrArray *branches; /* by row; NULL unless it is a tree */
     int time_decimals;
 } Page;
 
@@ -96,18 +98,20 @@ static int page_time_decimals(const Page *page)
     return largest < SMALL_NANOSECONDS ? FULL_DECIMALS : SHORT_DECIMALS;
 }
 
-static void append_indent(GString *to, const Page *page, guint line)
+static GPtrArray *branches_new(const Table *table, const TableStyle *style)
 {
-    for (guint i = 0; i < page->table->columns->len; i++) {
-        if (!table_column(page->table, i)->indents)
-            continue;
-        double depth = cell_number(page_cell(page, line, i));
-        double room =
-            page->style->width ? fmin(MAX_INDENT, (double)page->style->width / 4) : MAX_INDENT;
-        g_string_append_printf(to, "%*s", (int)fmin(depth, room), "");
-        if (depth > room)
-            g_string_append_printf(to, "[%.0f] ", depth);
-    }
+    for (guint i = 0; i < table->columns->len; i++)
+        if (table_column(table, i)->indents)
+            return table_draw_branches(table, i, style->width ? style->width / 3 : MAX_INDENT);
+    return NULL;
+}
+
+/* Line 0 is the heading. */
+static const char *page_indent(const Page *page, const Strip *strip, guint line)
+{
+    if (!page->branches || !line || strip->column->type != CELL_NAME)
+        return "";
+    return page->branches->pdata[g_array_index(page->rows, size_t, line - 1)];
 }
 
 static void strip_add(Strip *strip, GString *text)
@@ -131,9 +135,7 @@ static Strip *strip_new(const Page *page, size_t index)
     strip_add(strip, heading_of(strip->column));
     int decimals = strip->column->type == CELL_SECONDS ? page->time_decimals : SHORT_DECIMALS;
     for (guint line = 0; line < page->rows->len; line++) {
-        GString *text = g_string_new(NULL);
-        if (strip->column->type == CELL_NAME)
-            append_indent(text, page, line);
+        GString *text = g_string_new(page_indent(page, strip, line + 1));
         append_cell(text, strip->column, page_cell(page, line, index), decimals);
         strip_add(strip, text);
     }
@@ -176,8 +178,13 @@ static size_t page_least_width(const Page *page)
 static void page_drop_optional(Page *page, bool text)
 {
     for (guint i = page->strips->len; i-- > 0 && page_least_width(page) > page->style->width;) {
-        const TableColumn *column = ((Strip *)page->strips->pdata[i])->column;
-        if (column->optional && is_text(column) == text && page->strips->len > 1)
+        Strip *strip = page->strips->pdata[i];
+        size_t excess = page_least_width(page) - page->style->width;
+        if (!strip->column->optional || is_text(strip->column) != text || page->strips->len == 1)
+            continue;
+        if (text && i + 1 < page->strips->len && strip->width >= LEAST_TEXT_WIDTH + excess)
+            strip->width -= excess;
+        else
             g_ptr_array_remove_index(page->strips, i);
     }
 }
@@ -199,7 +206,6 @@ static void page_fit(Page *page)
         last->width = MIN(last->width, MAX(room, before + LEAST_NAME_WIDTH) - before);
 }
 
-/* Line 0 is the heading. */
 static const char *page_colour(const Page *page, const Strip *strip, guint line)
 {
     if (!page->style->colour)
@@ -225,11 +231,12 @@ static void page_print_line(const Page *page, guint line, FILE *out)
     for (guint i = 0; i < page->strips->len; i++) {
         const Strip *strip = page->strips->pdata[i];
         const char *whole = strip->texts->pdata[line], *colour = page_colour(page, strip, line);
-        int indent = (int)MIN(strspn(whole, " "), strip->width / 2);
-        g_autofree char *fitted = text_shorten(whole + indent, strip->width - (size_t)indent);
-        int padding = (int)strip->width - indent - (int)text_width(fitted);
+        const char *indent = page_indent(page, strip, line);
+        size_t room = strip->width - MIN(text_width(indent), strip->width);
+        g_autofree char *fitted = text_shorten(whole + strlen(indent), room);
+        int padding = (int)room - (int)text_width(fitted);
         bool left = is_text(strip->column), last = i + 1 == page->strips->len;
-        g_string_append_printf(text, "%*s%s%s%s%*s", indent + (left ? 0 : MAX(padding, 0)), "",
+        g_string_append_printf(text, "%*s%s%s%s%s%*s", left ? 0 : MAX(padding, 0), "", indent,
                                colour ? colour : "", fitted, colour ? PLAIN : "",
                                last ? 0 : GAP + (left ? MAX(padding, 0) : 0), "");
     }
@@ -276,7 +283,8 @@ void table_print_text(const Table *table, const TableStyle *style, FILE *out)
          row = table_next_row(table, style->limit, row))
         g_array_append_val(rows, row);
     g_autoptr(GPtrArray) strips = g_ptr_array_new_with_free_func(strip_free);
-    Page page = {table, style, rows, strips, 0};
+    g_autoptr(GPtrArray) branches = branches_new(table, style);
+    Page page = {table, style, rows, strips, branches, 0};
     page.time_decimals = page_time_decimals(&page);
     page_add_strips(&page);
     if (table->title)

@@ -85,6 +85,9 @@ static void callers_trees_and_folded_stacks(void **state)
     assert_contains(sandbox_ok(box, "ana exp.db --tree --format csv | cut -d, -f1-3"),
                     "0,<Total>,0.100000\n1,main,0.095000\n2,leaf,0.060000\n2,walk,0.025000\n3,leaf,"
                     "0.020000\n2,parse,");
+    assert_string_equal(sandbox_ok(box, "ana exp.db --tree | cut -c 25-"),
+                        "name\n<Total>\n├ main\n│ ├ leaf\n│ ├ walk\n│ │ leaf\n│ └ parse\n"
+                        "│   ns::read(int)\n└ <Truncated-stack>\n  <Unknown>\n");
     assert_contains(sandbox_ok(box, "ana exp.db --tree --bottom-up --format csv | cut -d, -f1-3"),
                     "1,leaf,0.080000\n2,main,0.060000\n2,walk,0.020000\n3,main,0.020000\n1,");
     assert_string_equal(
@@ -216,6 +219,9 @@ static void mistakes_get_a_cure(void **state)
     } cases[] = {
         {"", 2, "name an experiment"},
         {"exp.db -n 3 --functons", 2, "did you mean --functions"},
+        {"exp.db -sort name", 2, "did you mean --sort"},
+        {"exp.db --summary --metric cycles", 2, "it has cpu, wall"},
+        {"exp.db /proc/self/cwd/exp.db", 2, "named twice"},
         {"exp.db --callers", 2, "Missing argument for --callers"},
         {"exp.db --tree --lines", 2, "one at a time"},
         {"exp.db --bottom-up", 2, "goes with --tree"},
@@ -238,6 +244,8 @@ static void mistakes_get_a_cure(void **state)
         assert_int_equal(status, cases[i].status);
         assert_string_equal(box->out, "");
     }
+    sandbox_ok(box, "ana exp.db --cpu 9 -n5");
+    assert_contains(box->err, "no sample passes the filters");
 }
 
 static void counts_are_not_shown_as_empty_samples(void **state)
