@@ -13,7 +13,8 @@ Experiment *experiment_new(void)
         for (size_t i = 0; i < layout->column_count; i++)
             if (column_is_text(&layout->columns[i]))
                 *(const char **)(blank + layout->columns[i].offset) = "";
-        experiment->tables[table] = (Rows){blank, 0, 1, g_array_new(FALSE, FALSE, sizeof(Id))};
+        experiment->tables[table] =
+            (Rows){.rows = blank, .capacity = 1, .run_ends = g_array_new(FALSE, FALSE, sizeof(Id))};
     }
     experiment_end_run(experiment, "");
     return experiment;

@@ -14,10 +14,12 @@ enum {
     EXPERIMENT_MAX_ROWS = 1 << 30,  /* in a table */
 };
 
+/* Tables are filled by several threads at once, so each has a cache line to itself. */
 typedef struct {
     void *rows;
     Id count, capacity;
     GArray *run_ends; /* of Id: the count after each run, by the run's id */
+    char padding[64];
 } Rows;
 
 typedef struct {

@@ -7,6 +7,7 @@
 /* Times and weights below this can be added and subtracted without overflow. */
 #define MAX_MAGNITUDE (INT64_C(1) << 62)
 #define MAX_REAL 1e15
+#define LARGE_FILE (1 << 20)
 
 typedef struct {
     Database database;
@@ -165,15 +166,53 @@ static bool check_rows(const Reader *reader, GError **error)
     return check_depth(reader, error);
 }
 
-static bool read_tables(Reader *reader, GError **error)
+static void reader_begin(Reader *reader)
 {
     reader->bytes_left = reader->database.size;
     sqlite3_create_function(reader->database.db, "take_row", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                             reader, NULL, take_row, finish_rows);
+}
+
+/* Runs on a thread, with a connection of its own. Returns an error, or NULL. */
+static void *read_samples(void *data)
+{
+    Reader *reader = data;
+    GError *error = NULL;
+    if (database_init(&reader->database, reader->database.path, &error)) {
+        reader_begin(reader);
+        read_table(reader, TABLE_SAMPLE, &error);
+    }
+    return error;
+}
+
+/* The samples are about half of a file. Two connections see the same rows unless it has a log. */
+static GThread *start_reading_samples(Reader *second, const Database *first)
+{
+    g_autofree char *log = g_strconcat(first->path, "-wal", NULL);
+    if (first->size < LARGE_FILE || g_file_test(log, G_FILE_TEST_EXISTS))
+        return NULL;
+    second->database.path = first->path;
+    return g_thread_try_new("samples", read_samples, second, NULL);
+}
+
+static bool read_tables(Reader *reader, GError **error)
+{
+    Reader second = {.experiment = reader->experiment};
+    GThread *thread = start_reading_samples(&second, &reader->database);
+    reader_begin(reader);
+    bool read = true;
+    for (TableId table = 0; read && table < TABLE_COUNT; table++)
+        read = (thread && table == TABLE_SAMPLE) || read_table(reader, table, error);
+
+    g_autoptr(GError) failure = thread ? g_thread_join(thread) : NULL;
+    database_clear(&second.database);
+    if (read && failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
     for (TableId table = 0; table < TABLE_COUNT; table++)
-        if (!read_table(reader, table, error))
-            return false;
-    return check_rows(reader, error);
+        reader->highest[table] = MAX(reader->highest[table], second.highest[table]);
+    return read && check_rows(reader, error);
 }
 
 Experiment *experiment_read(const char *path, GError **error)
