@@ -55,6 +55,10 @@ class MatrixFiles(InFolder):
         self.assertEqual(self.labels(text, "O2", "root"), ["a/gcc/O2/root"])
         self.assertEqual(len(self.labels(text, "O0,*lto")), 4)
 
+    def test_a_misspelt_only_does_not_drop_a_workload(self):
+        with self.assertRaisesRegex(ValueError, "workload a: .*no cell"):
+            self.cells("workload a run=a only=rot")
+
     def test_a_file_from_windows_reads_the_same(self):
         text = AXES + "\nworkload\ta run='a 1' build=x # remark\n"
         self.assertEqual(self.cells("\ufeff" + text.replace("\n", "\r\n")), self.cells(text))
@@ -177,7 +181,7 @@ class Runs(InFolder):
             f"workload doctored only=user run='sh -c \"{doctor}\"'\n" + self.SYNPROG,
         )
         self.assertIn("build failed with exit 3: broken", output)
-        self.assertIn("rec failed with exit 139", output)
+        self.assertIn("run failed with exit 139", output)
         self.assertIn("1 passed, 3 failed, 0 skipped", output)
         self.assertEqual([bool(s) for s, in self.query("SELECT status FROM run")], [1, 1, 1, 0])
         self.assertTrue((self.folder / "out/cells/doctored,user/exp.db").exists())
@@ -202,6 +206,10 @@ class Runs(InFolder):
             " run='sh -c \"test $(id -u) != 0\"'",
         )
         self.assertEqual(self.query("SELECT label FROM run"), [("id/100/user",), ("id/200/user",)])
+
+    def test_a_command_may_begin_with_variables(self):
+        line = """run="A=1 B='x y' sh -c 'env | grep -c -e ^A=1 -e ^B=x.y | grep 2'" ana=--summary"""
+        self.nightly(0, f"workload a only=user {line}")
 
     def test_nothing_to_run_is_no_success(self):
         self.assertIn("no cell matches", self.nightly(2, self.SYNPROG, "misspelt"))

@@ -6,6 +6,7 @@ Exits 0 if every cell that ran passed, 1 if one failed, and 2 if none could run.
 import argparse
 import os
 import signal
+import sqlite3
 import sys
 import tempfile
 from pathlib import Path
@@ -65,7 +66,7 @@ def main() -> int:
             results = run_matrix(arguments, Path(stage))
         write_page(results, page)
         summary.write_junit(results, arguments.out / "junit.xml")
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, sqlite3.Error) as error:
         print(f"nightly: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

@@ -87,11 +87,16 @@ class Matrix:
     def cells(self) -> Iterator[Cell]:
         for name, settings in self.lines["workload"].items():
             workload = Workload(name, **settings)
-            for variant, variables in self._variants(workload):
-                for privilege in PRIVILEGES:
-                    cell = Cell(workload, variant, variables, privilege)
-                    if cell.matches(workload.only.split()):
-                        yield cell
+            only = workload.only.split()
+            cells = [
+                cell
+                for variant, variables in self._variants(workload)
+                for privilege in PRIVILEGES
+                if (cell := Cell(workload, variant, variables, privilege)).matches(only)
+            ]
+            if not cells:
+                raise ValueError(f'workload {name}: only="{workload.only}" leaves it no cell')
+            yield from cells
 
 
 def _setting(word: str) -> tuple[str, str]:

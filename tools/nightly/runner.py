@@ -1,6 +1,7 @@
 """Builds, records and judges one cell at a time."""
 
 import os
+import re
 import shlex
 import shutil
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,9 @@ SOURCE = Path(__file__).resolve().parents[2]
 
 # After these exit codes of `ana --acct` the history holds the verdict.
 VERDICT_CODES = {0, 44, 84, 85, 86, 87, 88, 94, 103}
+
+# What a shell would take for variables at the start of a command.
+ASSIGNMENTS = re.compile(r"""^((?:\s*\w+=(?:[^\s'"]|'[^']*'|"[^"]*")*\s)*)""")
 
 
 @dataclass(frozen=True)
@@ -85,22 +89,15 @@ class Runner:
         built = self._build(cell)
         if built.code:
             return "build", built
-        record = f"exec rec -q -o exp.db {workload.rec} -- {workload.run}"
+        _, variables, command = ASSIGNMENTS.split(workload.run, 1)
+        record = f"exec env {variables} rec -q -o exp.db {workload.rec} -- {command}"
         recorded = self._shell(cell, record, folder, as_cell=True)
         if recorded.code:
-            return "rec", recorded
+            return "run", recorded
         judge = f"exec ana exp.db {_ana_arguments(cell)}"
         if "--acct" in judge:
-            judge += " " + shlex.join(
-                [
-                    "--out-dir",
-                    str(results),
-                    "--history",
-                    str(self.history.path),
-                    "--label",
-                    cell.label,
-                ]
-            )
+            kept = {"out-dir": results, "history": self.history.path, "label": cell.label}
+            judge += " " + shlex.join(f"--{option}={value}" for option, value in kept.items())
         return "ana", self._shell(cell, judge, folder)
 
     def _build_folder(self, cell: Cell) -> Path:

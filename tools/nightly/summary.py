@@ -33,7 +33,7 @@ def changes(results: list[Result]) -> list[tuple[Result, Change]]:
 
 
 def text(results: list[Result]) -> str:
-    rows = [("cell", "verdict", "worst error", "changes", "")]
+    rows = [("cell", "verdict", "worst from 0.1 s", "changes", "")]
     for result in results:
         kinds = Counter(change.kind for _, change in changes([result]))
         rows.append(
