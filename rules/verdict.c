@@ -174,12 +174,13 @@ static Reading take_reading(const VerdictRow *row, const Reading **next)
     Reading sum = {0};
     for (char **term = row->terms; *term; term++) {
         const Reading *reading = (*next)++;
-        sum.value += **term == '-' ? -reading->value : reading->value;
+        bool subtracted = **term == '-';
+        sum.value += subtracted ? -reading->value : reading->value;
         sum.variance += reading->variance;
         sum.grain = fmax(sum.grain, reading->grain);
         sum.lump = fmax(sum.lump, reading->lump);
-        sum.surplus = fmax(sum.surplus, reading->surplus);
-        sum.deficit += reading->deficit;
+        sum.surplus += subtracted ? reading->deficit : reading->surplus;
+        sum.deficit += subtracted ? reading->surplus : reading->deficit;
     }
     return sum;
 }

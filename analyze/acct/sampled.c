@@ -156,13 +156,22 @@ static double grain_of(const Profile *profile, const Metric *metric)
     return period > 1 ? (double)period : 0;
 }
 
+/* Four deviations at an edge come to twice a row's doubt. That suits one preemption, whose fellows
+ * may be longer, but a row of many, such as a loop of yields, cannot be off by more than itself. */
+static double preemption_doubt(const SampleRow *sample, double weight)
+{
+    return sample->hits >= 4 ? weight / 2 : weight;
+}
+
 /* A preemption has no stack of its own and takes that of the next sample, whatever its length. */
 static double longest_preemption(const Profile *profile)
 {
     double longest = 0;
-    for (size_t i = 0; i < profile->sample_count; i++)
-        if (profile->events[profile->samples[i].event].role == ROLE_RUNNABLE)
-            longest = fmax(longest, (double)profile->samples[i].weight);
+    for (size_t i = 0; i < profile->sample_count; i++) {
+        const SampleRow *sample = &profile->samples[i];
+        if (profile->events[sample->event].role == ROLE_RUNNABLE)
+            longest = fmax(longest, preemption_doubt(sample, (double)sample->weight));
+    }
     return longest;
 }
 
@@ -171,14 +180,15 @@ static double longest_preemption(const Profile *profile)
 static double doubt_of(EventRole role, const SampleRow *sample, double weight, double grain)
 {
     if (role == ROLE_RUNNABLE)
-        return weight;
+        return preemption_doubt(sample, weight);
     bool pooled = role >= ROLE_BLOCKED && sample->hits > 1;
     return fmax(fmin(weight, 2 * grain), pooled ? sqrt(weight * grain) : 0);
 }
 
-/* When a hypervisor takes the CPU away, the sampler's clock runs on and one sample grows heavy. rec
- * learns only the sum of such time, and scales every sample down to remove it. So the heavy samples
- * may be too heavy by about that sum, and all others too light by the scale. */
+/* When a hypervisor takes the CPU away, the sampler's clock runs on. rec takes that time out of the
+ * rows in which it saw a stall, and these need no allowance. What is left it removes by scaling
+ * every sample: it hides among an ordinary user's heavy rows of kernel time, say. Those may be too
+ * heavy by that much, and all others too light by the scale. */
 static void allow_for_stolen_time(const Profile *profile, const Metric *metric, Reading *readings,
                                   unsigned set_count)
 {
@@ -190,7 +200,7 @@ static void allow_for_stolen_time(const Profile *profile, const Metric *metric, 
         stolen += weight > 0 ? fmax(0, (double)sample->weight - weight) : 0;
     }
     for (Reading *reading = readings; reading < readings + set_count; reading++) {
-        reading->surplus = fmin(reading->surplus, 2 * stolen);
+        reading->surplus = fmin(reading->surplus, stolen);
         reading->deficit = stolen > 0 ? reading->value * stolen / total : 0;
     }
 }
