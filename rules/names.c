@@ -87,6 +87,7 @@ static char *make_parameters(const char *list)
     if (constants)
         g_string_append(plain, "const");
     g_string_replace(plain, "(void)", "()", 1);
+    g_string_replace(plain, "std::__cxx11::", "std::", 0);
     return g_string_free(plain, false);
 }
 
@@ -109,43 +110,45 @@ void name_index_free(NameIndex *index)
     g_free(index);
 }
 
-/* Takes the stem. */
-static void add_overload(NameIndex *index, char *stem, const char *list, unsigned id)
+static void add_overload(NameIndex *index, const char *stem, const char *list, unsigned id)
 {
     GArray *overloads = g_hash_table_lookup(index->overloads, stem);
-    if (overloads) {
-        g_free(stem);
-    } else {
+    if (!overloads) {
         overloads = g_array_new(false, false, sizeof(Overload));
         g_array_set_clear_func(overloads, overload_clear);
-        g_hash_table_insert(index->overloads, stem, overloads);
+        g_hash_table_insert(index->overloads, g_strdup(stem), overloads);
     }
     Overload overload = {make_parameters(list), id};
     g_array_append_val(overloads, overload);
 }
 
-/* The length of a stem without its last template arguments, or 0 if it does not end in any. */
-static size_t template_name_length(const char *stem)
+/* A stem without its template arguments: all of them, or only those that end it. */
+static char *drop_arguments(const char *stem, bool all)
 {
-    if (!g_str_has_suffix(stem, ">"))
-        return 0;
-    int depth = 0;
-    size_t length = strlen(stem);
-    do {
-        length--;
-        depth += (stem[length] == '>') - (stem[length] == '<');
-    } while (length && depth);
-    return length;
+    GString *bare = g_string_new(stem);
+    const char *operator= strstr(stem, "operator");
+    size_t at = operator&& all ? (size_t)(operator- stem) : bare->len, end = 0;
+    for (int depth = 0; at-- > 1;) {
+        if (stem[at] == '>' && depth++ == 0)
+            end = at + 1;
+        else if (stem[at] == '<' && stem[at + 1] != '=' && depth > 0 && --depth == 0)
+            g_string_erase(bare, (gssize)at, (gssize)(end - at));
+        if (!all && depth == 0)
+            break;
+    }
+    return g_string_free(bare, false);
 }
 
 void name_index_add(NameIndex *index, const char *name, unsigned id)
 {
     const char *list = find_parameters(name);
-    char *stem = make_stem(name, list);
-    size_t length = template_name_length(stem);
-    if (length)
-        add_overload(index, g_strndup(stem, length), list, id);
+    g_autofree char *stem = make_stem(name, list);
+    g_autofree char *function = drop_arguments(stem, false), *bare = drop_arguments(function, true);
     add_overload(index, stem, list, id);
+    if (!g_str_equal(function, stem))
+        add_overload(index, function, list, id);
+    if (!g_str_equal(bare, function))
+        add_overload(index, bare, list, id);
 }
 
 GArray *name_index_find(const NameIndex *index, const char *name)

@@ -1,7 +1,8 @@
 /* Finds a profile's functions by the names that people and programs write for them.
  *
- * Blanks do not matter. A C++ name matches with or without its parameter list, its template
- * arguments, return type, ABI tag and anonymous namespace; without, it stands for every overload.
+ * Blanks do not matter. A C++ name matches with or without its parameter list, its own or its
+ * class's template arguments, its return type, ABI tag and anonymous namespace; without, it stands
+ * for every overload and instance.
  */
 #pragma once
 

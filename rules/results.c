@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A relative error says little about less time than this, unless --strict would fail it. */
+/* In less time than this, one sample is more than 1%. */
 #define TELLING_SECONDS 0.1
 
 static bool is_time(const Verdict *verdict, unsigned column)
@@ -65,18 +65,41 @@ static void append_heading(GString *out, const Verdict *verdict, bool average)
     append_titles(out, verdict);
 }
 
-char *results_table(const Verdict *verdict)
+static void append_plain_heading(GString *out, const Verdict *verdict, bool average)
+{
+    g_autoptr(GString) labels = g_string_new(" "), fields = g_string_new(" ");
+    for (unsigned column = 0; column < verdict_columns(verdict); column++) {
+        while (g_utf8_strlen(labels->str, -1) < (glong)fields->len)
+            g_string_append_c(labels, ' ');
+        g_string_append_printf(labels, "|  %s", verdict_comparison(verdict, column)->label);
+        g_string_append_printf(fields, "| %8s %8s %s ", average ? "mean" : "program", "profile",
+                               is_time(verdict, column) ? "   diff       % " : "");
+    }
+    g_string_append_printf(out, "%s%s\n%s   name\n", average ? "\n" : "", labels->str, fields->str);
+}
+
+static char *table_under(void (*heading)(GString *, const Verdict *, bool), const Verdict *verdict)
 {
     GString *out = g_string_new(NULL);
     const VerdictRow *previous = NULL;
     for (unsigned i = 0; i < verdict->rows->len; i++) {
         const VerdictRow *row = verdict->rows->pdata[i];
         if (!previous || row->average != previous->average)
-            append_heading(out, verdict, row->average);
+            heading(out, verdict, row->average);
         append_row(out, verdict, row);
         previous = row;
     }
     return g_string_free(out, false);
+}
+
+char *results_table(const Verdict *verdict)
+{
+    return table_under(append_heading, verdict);
+}
+
+char *results_screen(const Verdict *verdict)
+{
+    return table_under(append_plain_heading, verdict);
 }
 
 char *results_discrepancies(const Verdict *verdict)
@@ -147,11 +170,22 @@ char *results_cell(const Verdict *verdict, const VerdictRow *row, unsigned colum
 }
 
 typedef struct {
+    const VerdictRow *row; /* NULL until a cell is offered */
+    unsigned column;
+    double error;
+} Worst;
+
+typedef struct {
     unsigned failed, strictly_failed; /* rows */
-    const VerdictRow *worst_row;
-    unsigned worst_column;
-    double worst; /* ranks a telling cell above all others */
+    Worst of_all, of_telling;
 } Census;
+
+static void worst_offer(Worst *worst, const VerdictRow *row, unsigned column)
+{
+    double error = fabs(row->cells[column].rate);
+    if (!worst->row || error > worst->error)
+        *worst = (Worst){row, column, error};
+}
 
 static void count_row(Census *census, const Verdict *verdict, const VerdictRow *row)
 {
@@ -160,32 +194,46 @@ static void count_row(Census *census, const Verdict *verdict, const VerdictRow *
         const Score *cell = &row->cells[column];
         failed |= verdict_cell_status(verdict, row, column) != STATUS_AGREES;
         strictly_failed |= cell->strict.out;
-        bool telling = cell->strict.out || cell->acct >= TELLING_SECONDS;
-        double rank = telling ? fabs(cell->rate) : -1 / (1 + fabs(cell->rate));
-        if ((telling || cell->acct > 0) && (!census->worst_row || rank > census->worst)) {
-            census->worst_row = row;
-            census->worst_column = column;
-            census->worst = rank;
-        }
+        if (cell->diff < 0 && g_str_equal(row->acct->name, NAME_UNKNOWN))
+            continue;
+        worst_offer(&census->of_all, row, column);
+        if (cell->acct >= TELLING_SECONDS)
+            worst_offer(&census->of_telling, row, column);
     }
     census->failed += failed;
     census->strictly_failed += strictly_failed;
 }
 
+/* Begins with what decided the exit code. */
 static void append_outcome(GString *out, const Verdict *verdict, const Census *census)
 {
-    const Fault *fault = verdict->faults->len ? verdict->faults->pdata[0] : NULL;
     unsigned rows = verdict->rows->len;
     if (verdict->status == STATUS_AGREES) {
         g_string_append_printf(out, "PASS: %u row%s", rows, rows == 1 ? "" : "s");
         return;
     }
+    const Fault *fault = verdict->faults->len ? verdict->faults->pdata[0] : NULL;
+    bool decided = fault && fault->status == verdict->status;
     g_string_append_printf(out, "FAIL (%d): ", verdict->status);
-    if (fault)
+    if (decided)
         g_string_append_printf(out, "%s%s", fault->message, census->failed ? "; " : "");
     if (census->failed)
         g_string_append_printf(out, "%u of %u row%s out of range", census->failed, rows,
                                rows == 1 ? "" : "s");
+    if (fault && !decided)
+        g_string_append_printf(out, "; %s", fault->message);
+}
+
+static void append_worst(GString *out, const Verdict *verdict, const Census *census)
+{
+    const Worst *worst = &census->of_all, *telling = &census->of_telling;
+    if (!worst->row)
+        return;
+    g_autofree char *name = results_row_name(worst->row);
+    g_string_append_printf(out, "; worst error %.1f%% (%s, %s)", worst->error, name,
+                           verdict_comparison(verdict, worst->column)->label);
+    if (telling->row && telling->error < worst->error)
+        g_string_append_printf(out, ", %.1f%% from %g s up", telling->error, TELLING_SECONDS);
 }
 
 char *results_summary(const Verdict *verdict)
@@ -198,11 +246,7 @@ char *results_summary(const Verdict *verdict)
     }
     GString *out = g_string_new(NULL);
     append_outcome(out, verdict, &census);
-    if (census.worst_row)
-        g_string_append_printf(out, "; worst error %.1f%% (%s, %s)",
-                               fabs(census.worst_row->cells[census.worst_column].rate),
-                               census.worst_row->acct->name,
-                               verdict_comparison(verdict, census.worst_column)->label);
+    append_worst(out, verdict, &census);
     g_string_append_printf(out, "; --strict %s %u row%s",
                            verdict->terms.strict ? "fails" : "would fail", census.strictly_failed,
                            census.strictly_failed == 1 ? "" : "s");

@@ -7,6 +7,9 @@
 /* diff.out. */
 char *results_table(const Verdict *verdict);
 
+/* The same rows for a terminal, under a plainer heading. */
+char *results_screen(const Verdict *verdict);
+
 /* discrepancy.out: a line for each marked cell. */
 char *results_discrepancies(const Verdict *verdict);
 

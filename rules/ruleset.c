@@ -114,13 +114,16 @@ static double *find_bound(Ruleset *rules, const char *name)
     return NULL;
 }
 
-static bool parse_bound(Input *input, const char *name, char *value, double *bound, GError **error)
+static bool parse_bound(Input *input, const char *name, const char *value, double *bound,
+                        GError **error)
 {
-    if (g_str_has_suffix(value, strcasestr(name, ".limit") ? "%" : "s"))
-        value[strlen(value) - 1] = '\0';
-    if (strchr(value, ' '))
-        return input_fail(input, error, "'%s' is not a number", value);
-    if (!input_number(input, value, bound, error))
+    bool is_limit = strcasestr(name, ".limit") != NULL;
+    g_autofree char *number =
+        g_strndup(value, strlen(value) - g_str_has_suffix(value, is_limit ? "%" : "s"));
+    if (strchr(number, ' ') || !input_has_number(number))
+        return input_fail(input, error, "'%s' is not a number of %s", value,
+                          is_limit ? "percent" : "seconds or events");
+    if (!input_number(input, number, bound, error))
         return false;
     return *bound >= 0 || input_fail(input, error, "%s is negative", name);
 }

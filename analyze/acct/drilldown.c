@@ -92,7 +92,7 @@ static void append_function(Drilldown *drill, const char *name, const Metric *me
 {
     if (!metric || name_range_dots(name) || g_str_equal(name, NAME_TOTAL))
         return;
-    g_autoptr(GArray) ids = name_index_find(drill->source->functions, name);
+    g_autoptr(GArray) ids = profile_source_find(drill->source, name);
     if (!ids->len) {
         g_string_append(drill->out, "  no stack has ");
         text_append_printable(drill->out, name);

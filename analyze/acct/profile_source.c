@@ -3,11 +3,13 @@
 #include "analyze/acct/sampled.h"
 #include "analyze/model/ranges.h"
 #include "analyze/model/summary.h"
+#include "format/object/demangle.h"
 
 #include <math.h>
 #include <string.h>
 
 #define CALLS "calls"
+#define INCLUSIVE "incl_" /* as in the fields of reports */
 
 enum {
     GPROFNG_MAX_FRAMES = 256
@@ -17,6 +19,11 @@ static const ProbeRow *probes_of(const Profile *profile, Id *count)
 {
     *count = experiment_count(profile->experiment, TABLE_PROBE);
     return experiment_rows(profile->experiment, TABLE_PROBE);
+}
+
+static bool is_mode(const Profile *profile, const char *mode)
+{
+    return g_str_equal(profile->runs[1].mode, mode);
 }
 
 static bool has_probes(const Profile *profile)
@@ -41,11 +48,12 @@ static const char *cycles_event(const Profile *profile, unsigned rank)
 static const char *metric_name(const Profile *profile, const Comparison *comparison)
 {
     unsigned column;
-    if (comparison->metric && !input_index(comparison->metric, G_MAXINT, &column))
-        return comparison->metric;
+    const char *named = comparison->metric;
+    if (named && !input_index(named, G_MAXINT, &column))
+        return g_str_has_prefix(named, INCLUSIVE) ? named + strlen(INCLUSIVE) : named;
     switch (comparison->kind) {
     case KIND_COUNT:
-        return g_str_equal(profile->runs[1].mode, "exact") ? "instructions" : CALLS;
+        return is_mode(profile, "exact") ? "instructions" : CALLS;
     case KIND_TOTAL:
         return "wall";
     case KIND_SYNC:
@@ -60,7 +68,7 @@ static const char *metric_name(const Profile *profile, const Comparison *compari
 const Metric *profile_source_metric(const ProfileSource *source, const Comparison *comparison)
 {
     const Profile *profile = source->profile;
-    if (has_probes(profile) || g_str_equal(profile->runs[1].mode, "count"))
+    if (has_probes(profile) || is_mode(profile, "count"))
         return NULL;
     const char *name = metric_name(profile, comparison);
     const Metric *metric = profile_metric(profile, name, NULL);
@@ -73,14 +81,20 @@ const Metric *profile_source_metric(const ProfileSource *source, const Compariso
 static bool fail_for_metric(const Profile *profile, const Comparison *comparison, GError **error)
 {
     const char *name = metric_name(profile, comparison);
+    if (g_str_has_prefix(name, "excl_"))
+        return status_fail(error, STATUS_WRONG_RULE,
+                           "%s: only inclusive values are compared; subtract the callees with a "
+                           "rule such as 'f = f + -g'",
+                           comparison->origin);
     g_autofree char *cure = NULL;
     if (g_ascii_strcasecmp(name, CALLS) == 0)
         cure = g_strdup("with rec --probe FUNC");
     else if (g_strv_contains((const char *[]){"cpu", "wall", "sync", NULL}, name))
         cure = g_strdup("by sampling: rec without --count, --probe or --exact");
     else
-        cure = g_strdup_printf("with rec -e %s%s", name,
-                               g_str_equal(name, "instructions") ? " or rec --exact" : "");
+        cure = g_strdup_printf("with rec -e %s%s%s", name,
+                               is_mode(profile, "count") ? " and without --count" : "",
+                               g_str_equal(name, "instructions") ? ", or with rec --exact" : "");
     return status_fail(error, STATUS_WRONG_RULE,
                        "%s: the experiment has no metric '%s' by function; record it %s",
                        comparison->origin, name, cure);
@@ -149,6 +163,12 @@ static bool read_probes(const ProfileSource *source, const Comparison *compariso
     return convert(source, comparison, clock ? UNIT_CLOCK : UNIT_COUNT, readings, count, error);
 }
 
+GArray *profile_source_find(const ProfileSource *source, const char *name)
+{
+    g_autofree char *plain = demangle(name);
+    return name_index_find(source->functions, plain);
+}
+
 static bool define_range(const Profile *profile, Membership *membership, const char *name,
                          unsigned set, GError **error)
 {
@@ -167,7 +187,7 @@ static bool define_range(const Profile *profile, Membership *membership, const c
 static bool define_set(const ProfileSource *source, Membership *membership, const char *name,
                        unsigned set, GError **error)
 {
-    g_autoptr(GArray) functions = name_index_find(source->functions, name);
+    g_autoptr(GArray) functions = profile_source_find(source, name);
     for (unsigned i = 0; i < functions->len; i++)
         membership_add_function(membership, g_array_index(functions, unsigned, i), set);
     if (g_str_equal(name, NAME_TOTAL))
@@ -247,7 +267,7 @@ static bool read_calls(Source *base, const char *root, Calls *calls, GError **er
     g_autofree bool *is_root = g_new0(bool, profile->function_count + 1);
     g_autofree bool *is_callee = g_new0(bool, profile->function_count + 1);
     g_autofree bool *ends_in_root = g_new0(bool, profile->stack_count + 1);
-    g_autoptr(GArray) roots = name_index_find(source->functions, root);
+    g_autoptr(GArray) roots = profile_source_find(source, root);
     for (unsigned i = 0; i < roots->len; i++)
         is_root[g_array_index(roots, unsigned, i)] = true;
 

@@ -20,3 +20,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ProfileSource, profile_source_free)
 
 /* The sampled metric that a comparison reads, or NULL if it reads probes or nothing. */
 const Metric *profile_source_metric(const ProfileSource *source, const Comparison *comparison);
+
+/* The functions that a name, which may be mangled, stands for, as name_index_find gives them. */
+GArray *profile_source_find(const ProfileSource *source, const char *name);

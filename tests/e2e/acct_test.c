@@ -117,6 +117,8 @@ static void faults_of_the_files_are_86_87_and_103(void **state)
     expect(box, "echo 'Count, 3, calls' >rules.txt; sed -i s/1.500/1/ p.acct; " JUDGE, 86,
            "rec --probe");
     expect(box, "echo 'Cpu, 2, samples' >rules.txt; " JUDGE, 86, "samples is a count");
+    expect(box, "echo 'Cpu, 2, excl_cpu' >rules.txt; " JUDGE, 86, "only inclusive");
+    expect(box, "echo 'Total, 1, incl_wall' >rules.txt; " JUDGE, 0, "2.400    2.400");
 }
 
 static void a_missing_call_is_88(void **state)
@@ -181,7 +183,7 @@ static void rows_may_be_overloads_deep_stacks_or_the_total(void **state)
     builder_finish(builder);
     expect_acct(box,
                 "X CPU Name\nX 0.400 ns::f\nX 0.300 ns::f(int)\nX 0.300 <Truncated-stack>\n"
-                "X 0.400 recurse\nX 2.300 <Total>\n",
+                "X 0.400 recurse\nX 2.300 <Total>\nX 0.400 _ZN2ns1fEd\n",
                 "--strict", 0, "worst error 0.0%");
 }
 
@@ -214,6 +216,33 @@ static void real_ranges_marks_and_probes_are_judged(void **state)
     expect(box, "ana exp.db --acct times.acct --strict --interval-column 2", 0, "PASS: 4 rows");
     sandbox_ok(box, "rec --overwrite --probe tick -- ./accounted");
     expect(box, "echo Count,1,calls >rules.txt; ana exp.db --acct calls.acct", 0, "25       25");
+}
+
+static void exact_counts_must_be_equal(void **state)
+{
+    Sandbox *box = *state;
+#ifndef __x86_64__
+    skip_because("the program is for x86-64");
+#endif
+    if (!g_file_test(BUILD_DIR "/libexec/recana-exact", G_FILE_TEST_EXISTS))
+        skip_because("built without Valgrind");
+    sandbox_sh(box, "cc -g -nostdlib -static -o known $SRC/tests/programs/known_mix.S");
+    sandbox_ok(box, "rec --exact ./known");
+    sandbox_write(box, "rules.txt", "Count, 1, 0\nCount, 2, stores\n");
+    expect_acct(box, "X a b\nX 750 0 leaf\n", "--strict", 0, "750      750");
+    expect_acct(box, "X a b\nX 751 0 leaf\n", "--strict", 87, "751      750 x");
+    expect_acct(box, "X a b\nX 750 1 leaf\n", "", 87, "1        0 x");
+}
+
+static void totals_alone_cannot_be_judged(void **state)
+{
+    Sandbox *box = *state;
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    builder->run.mode = "count";
+    builder_event(builder, "page-faults", 0, 1);
+    builder_finish(builder);
+    sandbox_write(box, "rules.txt", "Count, 1, page-faults\n");
+    expect_acct(box, "X n\nX 5 f\n", "", 86, "rec -e page-faults and without --count");
 }
 
 static void the_shipped_rules_are_sound(void **state)
@@ -297,6 +326,8 @@ int main(void)
         sandbox_test(rows_may_belong_to_intervals),
         sandbox_test(rows_may_have_to_be_even),
         sandbox_test_both(real_ranges_marks_and_probes_are_judged),
+        sandbox_test(exact_counts_must_be_equal),
+        sandbox_test(totals_alone_cannot_be_judged),
         sandbox_test(the_shipped_rules_are_sound),
         sandbox_test(junit_has_every_outcome),
         sandbox_test(parallel_writers_lose_no_history),

@@ -62,6 +62,7 @@ static void wrong_rules_name_the_line_and_cause(void **state G_GNUC_UNUSED)
         {"= g", "expected 'name ="},
         {"Cpu.rnage = 0.1", "'0.1' is not a function"},
         {"Cpu.range = wide", "'wide' is not a number"},
+        {"Cpu.range = 20 ms", "'20ms' is not a number of seconds"},
         {"Cpu.limit = -1", "negative"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -136,6 +137,18 @@ static void the_first_fault_wins_unless_a_count_differs(void **state G_GNUC_UNUS
     EXPECT(0, " y   f", .acct = HEADER "Y 4 4 f\nX 5 5 f\n");
 }
 
+static void
+the_verdict_has_the_tables_worst_error_and_the_deciding_fault(void **state G_GNUC_UNUSED)
+{
+    EXPECT(0, "worst error 20.0% (h, Cpu), 4.8% from 0.1 s up;",
+           .acct = HEADER "X 0 0 <Unknown>\nX 2.1 2.1 f\nY 9 9 g\nX 0.05 0.05 h\n",
+           .listing = LISTING "0.04 0.04 h\n0.09 0.09 <Unknown>\n");
+    EXPECT(0, "worst error 100.0% (h, Cpu);", .acct = HEADER "X 0 0 h\n",
+           .listing = LISTING "0.3 0.3 h\n");
+    EXPECT(84, "FAIL (84): 1 of 1 row out of range; MAIN has no caller;",
+           .acct = HEADER "X 9 9 f\n", .terms.callees_of = "MAIN");
+}
+
 static void a_listing_adds_parts_once(void **state G_GNUC_UNUSED)
 {
     const char *beside = LISTING "1.5 1.5 f -- OMP parallel region from line 9\n";
@@ -178,6 +191,11 @@ static void names_match_however_they_are_spelt(void **state G_GNUC_UNUSED)
         {"f[abi:cxx11](int)", "f(int)"},
         {"std::pair<int, int> f<int, char>(int)", "f<int,char>"},
         {"f<int>(int)", "f"},
+        {"Grid<int, A<2>>::sum<long>(int)", "Grid::sum"},
+        {"Grid<int, 2>::sum<long>(int)", "Grid<int,2>::sum"},
+        {"Grid<int>::operator->()", "Grid::operator->"},
+        {"Grid<int>::operator<=>(int)", "Grid::operator<=>"},
+        {"f(std::list<int>)", "f(std::__cxx11::list<int>)"},
         {"A::operator()(int) const", "A::operator()"},
         {"f(void (*)(int))", "f"},
     };
@@ -187,6 +205,7 @@ static void names_match_however_they_are_spelt(void **state G_GNUC_UNUSED)
         {"a::f()", "f"},
         {"f()", "f() const"},
         {"f<int>()", "f<long>"},
+        {"Grid<int>::sum()", "Grid<long>::sum"},
         {"f()::{lambda()#1}::operator()() const", "f"},
         {"A::operator()", "A::operator"},
         {"<Total>", ""},
@@ -284,6 +303,7 @@ int main(void)
         cmocka_unit_test(the_header_picks_the_comparisons),
         cmocka_unit_test(rules_calculate_and_set_tolerances),
         cmocka_unit_test(the_first_fault_wins_unless_a_count_differs),
+        cmocka_unit_test(the_verdict_has_the_tables_worst_error_and_the_deciding_fault),
         cmocka_unit_test(a_listing_adds_parts_once),
         cmocka_unit_test(the_average_leaves_out_unknown_and_carries_nothing_over),
         cmocka_unit_test(callers_are_read_from_both_of_gprofngs_reports),
