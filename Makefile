@@ -6,7 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
-PACKAGES := glib-2.0 sqlite3 libdw libelf jansson zlib
+PACKAGES := glib-2.0 sqlite3 libdw libelf jansson
 LIBRARIES := -lpfm -liberty -lm
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)

@@ -2,9 +2,11 @@
  *
  * Unlike the Gecko format, this one gives a sample a weight, so the totals stay right. Each thread
  * has tables of its own, and a table is an object with an array for each column. */
+#include "analyze/export/bulk.h"
 #include "analyze/model/calltree.h"
 #include "analyze/report.h"
 #include "analyze/text.h"
+#include "format/idmap.h"
 
 #include <math.h>
 
@@ -21,12 +23,20 @@ typedef struct {
     Id *rows; /* by id: its row + 1, or 0 */
 } Subset;
 
+/* What the reader calls a frame. It keeps the file with the function, so a line of any other file
+ * counts as unknown, which is 0. */
+typedef struct {
+    Id function;
+    uint32_t line;
+} Place;
+
 typedef struct {
     const Profile *profile;
     const Metric *metric, *cpu;
-    const CallTree *tree;
-    int64_t origin; /* when the first run began */
-    Subset nodes, functions, objects;
+    const Place *all_places;
+    const CallTree *tree; /* of places */
+    int64_t origin;       /* when the first run began */
+    Subset nodes, places, functions, objects;
     FILE *out;
 } Exporter;
 
@@ -65,17 +75,11 @@ static void subset_empty(Subset *subset)
     g_array_set_size(subset->ids, 0);
 }
 
-/* printf would take half of the export's time. */
 static void put_integer(FILE *out, int64_t value)
 {
-    char text[24], *start = text + sizeof text;
-    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
-    do
-        *--start = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *--start = '-';
-    fwrite_unlocked(start, 1, text + sizeof text - start, out);
+    char text[DECIMAL_SIZE], *end = text + sizeof text;
+    for (const char *digit = decimal_before(end, value); digit < end; digit++)
+        putc_unlocked(*digit, out);
 }
 
 static void put_row(FILE *out, const Subset *subset, Id id)
@@ -129,6 +133,27 @@ static Category category_of(const Profile *profile, Id function)
                                    : CATEGORY_USER;
 }
 
+/* Returns the place of each site, for the caller to free. */
+static Id *places_find(const Profile *profile, GArray *places)
+{
+    g_auto(IdMap) ids = {0};
+    Id *of_site = g_new0(Id, profile->site_count + 1);
+    for (Id id = 1; id <= profile->site_count; id++) {
+        const Site *site = &profile->sites[id];
+        bool at_home = site->file == profile->functions[site->function].file;
+        Place place = {site->function, at_home ? site->line : 0};
+        of_site[id] = id_map_intern(&ids, id_pair(place.function, place.line));
+        if (of_site[id] == places->len)
+            g_array_append_val(places, place);
+    }
+    return of_site;
+}
+
+static const Place *exporter_place(const Exporter *exporter, guint row)
+{
+    return &exporter->all_places[subset_id(&exporter->places, row)];
+}
+
 /* A stack's row must come after its caller's. */
 static void exporter_use_node(Exporter *exporter, Id node, GArray *missing)
 {
@@ -139,8 +164,7 @@ static void exporter_use_node(Exporter *exporter, Id node, GArray *missing)
     for (guint i = missing->len; i-- > 0;) {
         node = g_array_index(missing, Id, i);
         subset_add(&exporter->nodes, node);
-        subset_add(&exporter->functions, nodes[node].function);
-        subset_add(&exporter->objects, exporter->profile->functions[nodes[node].function].object);
+        subset_add(&exporter->places, nodes[node].function);
     }
 }
 
@@ -173,53 +197,80 @@ static void exporter_put_stacks(const Exporter *exporter)
     guint count = used->ids->len;
     begin_table(out, "stackTable", count);
     put_integers(out, "frame", count,
-                 subset_row(&exporter->functions, nodes[subset_id(used, row)].function));
+                 subset_row(&exporter->places, nodes[subset_id(used, row)].function));
     put_column(out, "prefix", count, put_row(out, used, nodes[subset_id(used, row)].parent));
     put_integers(out, "category", count,
-                 category_of(exporter->profile, nodes[subset_id(used, row)].function));
+                 category_of(exporter->profile,
+                             exporter->all_places[nodes[subset_id(used, row)].function].function));
     put_same(out, "subcategory", count, "0");
     fputs("}", out);
 }
 
-/* Frame N is function N, whose name is string N. */
-static void exporter_put_functions(const Exporter *exporter)
+static void put_line(FILE *out, uint32_t line)
+{
+    if (line)
+        put_integer(out, line);
+    else
+        fputs("null", out);
+}
+
+static void exporter_put_frames(const Exporter *exporter)
 {
     FILE *out = exporter->out;
-    const Profile *profile = exporter->profile;
-    const Subset *used = &exporter->functions;
-    guint count = used->ids->len;
+    guint count = exporter->places.ids->len;
     begin_table(out, "frameTable", count);
-    put_integers(out, "func", count, row);
-    put_integers(out, "category", count, category_of(profile, subset_id(used, row)));
+    put_integers(out, "func", count,
+                 subset_row(&exporter->functions, exporter_place(exporter, row)->function));
+    put_integers(out, "category", count,
+                 category_of(exporter->profile, exporter_place(exporter, row)->function));
     put_same(out, "subcategory", count, "0");
     put_same(out, "address", count, "-1");
     put_same(out, "inlineDepth", count, "0");
     put_same(out, "innerWindowID", count, "0");
     put_same(out, "nativeSymbol", count, "null");
     put_same(out, "implementation", count, "null");
-    put_same(out, "line", count, "null");
+    put_column(out, "line", count, put_line(out, exporter_place(exporter, row)->line));
     put_same(out, "column", count, "null");
     fputs("}", out);
+}
 
+static void exporter_put_functions(const Exporter *exporter)
+{
+    FILE *out = exporter->out;
+    const Profile *profile = exporter->profile;
+    const Subset *used = &exporter->functions;
+    guint count = used->ids->len;
     begin_table(out, "funcTable", count);
     put_integers(out, "name", count, row);
     put_integers(out, "resource", count,
                  subset_row(&exporter->objects, profile->functions[subset_id(used, row)].object));
     put_same(out, "isJS", count, "false");
     put_same(out, "relevantForJS", count, "false");
-    put_same(out, "fileName", count, "null");
+    put_column(out, "fileName", count,
+               *profile->functions[subset_id(used, row)].file ? put_integer(out, count + row)
+                                                              : (void)fputs("null", out));
     put_same(out, "lineNumber", count, "null");
     put_same(out, "columnNumber", count, "null");
     fputs("}", out);
 }
 
-/* The strings are the names of the functions, then those of the objects. */
+/* The strings are the names of the functions, then their files, then the names of the objects. */
+static const char *exporter_string(const Exporter *exporter, guint row)
+{
+    guint count = exporter->functions.ids->len;
+    if (row >= 2 * count)
+        return profile_object_name(exporter->profile,
+                                   subset_id(&exporter->objects, row - 2 * count));
+    const Function *function =
+        &exporter->profile->functions[subset_id(&exporter->functions, row % count)];
+    return row < count ? function->name : function->file;
+}
+
 static void exporter_put_names(const Exporter *exporter)
 {
     FILE *out = exporter->out;
-    const Profile *profile = exporter->profile;
-    const Subset *functions = &exporter->functions, *objects = &exporter->objects;
-    guint first = functions->ids->len, count = objects->ids->len;
+    const Subset *objects = &exporter->objects;
+    guint first = 2 * exporter->functions.ids->len, count = objects->ids->len;
     begin_table(out, "resourceTable", count);
     put_integers(out, "name", count, first + row);
     put_integers(out, "lib", count, subset_id(objects, row) - 1);
@@ -227,15 +278,31 @@ static void exporter_put_names(const Exporter *exporter)
     put_same(out, "host", count, "null");
     fputs("}", out);
     put_column(out, "stringArray", first + count,
-               text_write_json(out, row < first ? profile->functions[subset_id(functions, row)].name
-                                                : profile_object_name(
-                                                      profile, subset_id(objects, row - first))));
+               text_write_json(out, exporter_string(exporter, row)));
 }
 
 static int by_time(const void *a, const void *b)
 {
     int64_t x = (*(const SampleRow *const *)a)->time, y = (*(const SampleRow *const *)b)->time;
     return (x > y) - (x < y);
+}
+
+static void exporter_choose_rows(Exporter *exporter, const GPtrArray *samples)
+{
+    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(Id));
+    subset_empty(&exporter->nodes);
+    subset_empty(&exporter->places);
+    subset_empty(&exporter->functions);
+    subset_empty(&exporter->objects);
+    for (guint i = 0; i < samples->len; i++) {
+        const SampleRow *sample = samples->pdata[i];
+        exporter_use_node(exporter, exporter->tree->of_stack[sample->stack], missing);
+    }
+    for (guint row = 0; row < exporter->places.ids->len; row++) {
+        Id function = exporter_place(exporter, row)->function;
+        subset_add(&exporter->functions, function);
+        subset_add(&exporter->objects, exporter->profile->functions[function].object);
+    }
 }
 
 static void exporter_put_thread(Exporter *exporter, Id id, GPtrArray *samples)
@@ -247,15 +314,8 @@ static void exporter_put_thread(Exporter *exporter, Id id, GPtrArray *samples)
     Id run = profile_thread_run(profile, id);
     double start = (double)profile->runs[run].started - (double)exporter->origin;
 
-    g_autoptr(GArray) missing = g_array_new(false, false, sizeof(Id));
     g_ptr_array_sort(samples, by_time);
-    subset_empty(&exporter->nodes);
-    subset_empty(&exporter->functions);
-    subset_empty(&exporter->objects);
-    for (guint i = 0; i < samples->len; i++) {
-        const SampleRow *sample = samples->pdata[i];
-        exporter_use_node(exporter, exporter->tree->of_stack[sample->stack], missing);
-    }
+    exporter_choose_rows(exporter, samples);
 
     /* The ids must be unique, although exec and other hosts reuse the kernel's. */
     fprintf(out, "{\"pid\":\"%d.%u\",\"tid\":\"%d.%u\",\"isMainThread\":%s", process->pid,
@@ -271,6 +331,7 @@ static void exporter_put_thread(Exporter *exporter, Id id, GPtrArray *samples)
             start / 1e6, (start + (double)thread->started) / 1e6);
     exporter_put_samples(exporter, samples, start);
     exporter_put_stacks(exporter);
+    exporter_put_frames(exporter);
     exporter_put_functions(exporter);
     exporter_put_names(exporter);
     fputs("}", out);
@@ -339,14 +400,18 @@ static bool export_firefox(Request *request, GError **error)
     const Metric *metric = request_metric(request, error);
     if (!metric)
         return false;
-    g_autoptr(CallTree) tree = call_tree_new(profile);
+    g_autoptr(GArray) places = g_array_set_size(g_array_new(false, true, sizeof(Place)), 1);
+    g_autofree Id *of_site = places_find(profile, places);
+    g_autoptr(CallTree) tree = call_tree_new_by(profile, of_site);
     Exporter exporter = {
         .profile = profile,
         .metric = metric,
         .cpu = profile_metric(profile, "cpu", NULL),
+        .all_places = (const Place *)places->data,
         .tree = tree,
         .origin = INT64_MAX,
         .nodes = subset_of(tree->count),
+        .places = subset_of(places->len),
         .functions = subset_of(profile->function_count),
         .objects = subset_of(profile->object_count),
         .out = request_stream(request),
@@ -357,6 +422,7 @@ static bool export_firefox(Request *request, GError **error)
     exporter_put_threads(&exporter);
     fputs("}\n", exporter.out);
     subset_clear(&exporter.nodes);
+    subset_clear(&exporter.places);
     subset_clear(&exporter.functions);
     subset_clear(&exporter.objects);
     return true;
@@ -364,6 +430,6 @@ static bool export_firefox(Request *request, GError **error)
 
 const Report firefox_export = {
     .option = {"firefox", NULL, "For the Firefox Profiler"},
-    .flags = REPORT_EXPORT,
+    .flags = REPORT_EXPORT | REPORT_LINES,
     .run = export_firefox,
 };

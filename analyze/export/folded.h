@@ -5,14 +5,14 @@
 
 typedef struct {
     CallTree *tree;
-    GPtrArray *names; /* of GString, by function id */
-    GArray *path;
-    GString *text;
+    GString *names; /* each followed by its separator */
+    size_t *starts; /* in `names`, by function id; one more is the end */
 } Folding;
 
-void folding_init(Folding *folding, const Profile *profile);
+/* `escape`, unless it is NULL, rewrites each name for the format that will hold the stacks. */
+void folding_init(Folding *folding, const Profile *profile, void (*escape)(GString *name));
 void folding_clear(Folding *folding);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Folding, folding_clear)
 
-/* The stack of a node of the tree. It lasts until the next call. */
-const char *folding_text(Folding *folding, Id node);
+/* Appends the stack of a node of the tree, and then `end`. */
+void folding_append(const Folding *folding, Id node, char end, GString *text);

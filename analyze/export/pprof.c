@@ -2,49 +2,31 @@
  *
  * Messages that follow each other merge into one, so each sample, location and string is packed as
  * a profile of its own, and no tree of messages is ever built. */
+#include "analyze/export/bulk.h"
 #include "analyze/export/pprof.pb-c.h"
 #include "analyze/report.h"
 #include "format/idmap.h"
 
+#include <libdeflate.h>
 #include <math.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum {
-    LABELS = 4,
-    CHUNK = 1 << 16
+    LABELS = 4
 };
 
 typedef struct {
     const Profile *profile;
     GPtrArray *metrics;
     GHashTable *strings;
-    GString *pending;
-    z_stream gzip;
-    FILE *out;
+    GString *packed;
 } Exporter;
-
-static void exporter_compress(Exporter *exporter, int flush)
-{
-    Bytef chunk[CHUNK];
-    exporter->gzip.next_in = (Bytef *)exporter->pending->str;
-    exporter->gzip.avail_in = exporter->pending->len;
-    do {
-        exporter->gzip.next_out = chunk;
-        exporter->gzip.avail_out = sizeof chunk;
-        deflate(&exporter->gzip, flush);
-        fwrite(chunk, 1, sizeof chunk - exporter->gzip.avail_out, exporter->out);
-    } while (!exporter->gzip.avail_out);
-    g_string_truncate(exporter->pending, 0);
-}
 
 static void exporter_put(Exporter *exporter, const Pprof__Profile *part)
 {
-    size_t used = exporter->pending->len;
-    g_string_set_size(exporter->pending, used + pprof__profile__get_packed_size(part));
-    pprof__profile__pack(part, (uint8_t *)exporter->pending->str + used);
-    if (exporter->pending->len >= CHUNK)
-        exporter_compress(exporter, Z_NO_FLUSH);
+    size_t used = exporter->packed->len;
+    g_string_set_size(exporter->packed, used + pprof__profile__get_packed_size(part));
+    pprof__profile__pack(part, (uint8_t *)exporter->packed->str + used);
 }
 
 /* Adds one element to a repeated field of the profile. */
@@ -198,9 +180,15 @@ typedef struct {
     double values[];
 } Group;
 
-static GArray *exporter_group_samples(const Exporter *exporter, size_t size)
+static Group *group_at(GArray *groups, size_t index)
+{
+    return (Group *)(groups->data + g_array_get_element_size(groups) * index);
+}
+
+static GArray *exporter_group_samples(const Exporter *exporter)
 {
     const Profile *profile = exporter->profile;
+    size_t size = sizeof(Group) + exporter->metrics->len * sizeof(double);
     GArray *groups = g_array_new(false, true, size);
     g_auto(IdMap) ids = {0};
     for (size_t i = 0; i < profile->sample_count; i++) {
@@ -208,7 +196,7 @@ static GArray *exporter_group_samples(const Exporter *exporter, size_t size)
         Id id = id_map_intern(&ids, id_pair(sample->stack, sample->thread));
         if (id > groups->len)
             g_array_set_size(groups, id);
-        Group *group = (Group *)(groups->data + size * (id - 1));
+        Group *group = group_at(groups, id - 1);
         group->stack = sample->stack;
         group->thread = sample->thread;
         for (guint m = 0; m < exporter->metrics->len; m++)
@@ -220,13 +208,15 @@ static GArray *exporter_group_samples(const Exporter *exporter, size_t size)
 static void exporter_put_samples(Exporter *exporter)
 {
     const Profile *profile = exporter->profile;
-    size_t size = sizeof(Group) + exporter->metrics->len * sizeof(double);
-    g_autoptr(GArray) groups = exporter_group_samples(exporter, size);
+    g_autoptr(GArray) groups = exporter_group_samples(exporter);
     g_autofree Labels *labels = g_new0(Labels, profile->thread_count + 1);
     g_autofree uint64_t *frames = g_new(uint64_t, EXPERIMENT_MAX_DEPTH);
     g_autofree int64_t *values = g_new(int64_t, exporter->metrics->len);
+    Scout scout = {0};
     for (guint i = 0; i < groups->len; i++) {
-        const Group *group = (const Group *)(groups->data + size * i);
+        if (i + SCOUT_LEAD < groups->len)
+            scout_send(&scout, profile->stacks, group_at(groups, i + SCOUT_LEAD)->stack);
+        const Group *group = group_at(groups, i);
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.locations = frames;
         for (Id stack = group->stack; stack; stack = profile->stacks[stack].parent)
@@ -242,6 +232,18 @@ static void exporter_put_samples(Exporter *exporter)
     }
 }
 
+static bool write_gzip(const GString *bytes, FILE *out, GError **error)
+{
+    struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(1);
+    if (!compressor)
+        return error_fail(error, "there is no memory to compress the profile");
+    size_t room = libdeflate_gzip_compress_bound(compressor, bytes->len);
+    g_autofree void *gzip = g_malloc(room);
+    fwrite(gzip, 1, libdeflate_gzip_compress(compressor, bytes->str, bytes->len, gzip, room), out);
+    libdeflate_free_compressor(compressor);
+    return true;
+}
+
 static bool export_pprof(Request *request, GError **error)
 {
     const Metric *metric = request_metric(request, error);
@@ -251,27 +253,18 @@ static bool export_pprof(Request *request, GError **error)
         return error_usage(error, "a pprof profile is binary; name a file with -o");
 
     g_autoptr(GHashTable) strings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GString) pending = g_string_new("");
+    g_autoptr(GString) packed = g_string_new("");
     Exporter exporter = {
         .profile = request->profile,
         .metrics = request->profile->metrics,
         .strings = strings,
-        .pending = pending,
-        .out = request_stream(request),
+        .packed = packed,
     };
-    enum {
-        GZIP_WINDOW = 16 + MAX_WBITS
-    };
-    if (deflateInit2(&exporter.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        return error_fail(error, "zlib has no memory to compress the profile");
     exporter_put_header(&exporter, metric);
     exporter_put_mappings(&exporter);
     exporter_put_locations(&exporter);
     exporter_put_samples(&exporter);
-    exporter_compress(&exporter, Z_FINISH);
-    deflateEnd(&exporter.gzip);
-    return true;
+    return write_gzip(packed, request_stream(request), error);
 }
 
 const Report pprof_export = {

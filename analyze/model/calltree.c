@@ -56,6 +56,11 @@ static bool *selected_stacks(const Profile *profile)
 
 CallTree *call_tree_new(const Profile *profile)
 {
+    return call_tree_new_by(profile, NULL);
+}
+
+CallTree *call_tree_new_by(const Profile *profile, const Id *keys)
+{
     g_autofree bool *selected = selected_stacks(profile);
     Id *of_stack = g_new0(Id, profile->stack_count + 1);
     Growth growth = growth_begin();
@@ -68,7 +73,7 @@ CallTree *call_tree_new(const Profile *profile)
         for (Id i = profile->first_site[stack->frame]; i <= profile_leaf_site(profile, id); i++) {
             const Site *site = &profile->sites[i];
             if (!site->part || caller->part || site->function != caller->function)
-                node = growth_child(&growth, node, site->function);
+                node = growth_child(&growth, node, keys ? keys[i] : site->function);
             caller = site;
         }
         of_stack[id] = node;
@@ -150,14 +155,4 @@ double *call_tree_inclusive(const CallTree *tree, const Metric *metric)
     for (Id id = tree->count; id > 0; id--)
         sums[tree->nodes[id].parent] += sums[id];
     return sums;
-}
-
-void call_tree_path(const CallTree *tree, Id node, GArray *functions)
-{
-    guint depth = 0;
-    for (Id id = node; id; id = tree->nodes[id].parent)
-        depth++;
-    g_array_set_size(functions, depth);
-    for (Id id = node; id; id = tree->nodes[id].parent)
-        g_array_index(functions, Id, --depth) = tree->nodes[id].function;
 }

@@ -16,6 +16,10 @@ typedef struct {
 } CallTree;
 
 CallTree *call_tree_new(const Profile *profile);
+
+/* A finer tree, whose nodes hold `keys[site]` in place of the site's function. */
+CallTree *call_tree_new_by(const Profile *profile, const Id *keys);
+
 /* The same stacks read from leaf to root, but only those in which the metric has weight. A node
  * that has less than `least` gets no children. */
 CallTree *call_tree_new_inverted(const CallTree *tree, const Metric *metric, double least);
@@ -29,6 +33,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_free)
 /* Sums by node, for the caller to free. The inclusive sum of node 0 is the total. */
 double *call_tree_exclusive(const CallTree *tree, const Metric *metric);
 double *call_tree_inclusive(const CallTree *tree, const Metric *metric);
-
-/* Fills `functions`, an array of Id, with the path from the root to a node. */
-void call_tree_path(const CallTree *tree, Id node, GArray *functions);

@@ -1,4 +1,5 @@
-/* The exports, read back by other people's programs where those are installed. */
+/* The exports, read back by other people's programs where those are installed.
+ * tests/scripts/readers_test.py has speedscope and the Firefox Profiler. */
 #include "tests/support/builder.h"
 #include "tests/support/sandbox.h"
 
@@ -75,21 +76,42 @@ static void firefox_tables_are_whole(void **state)
     assert_near(json_number_value(cell(thread, "samples", "weight", NULL)), 1, 1e-9);
 }
 
-/* The npm package @firefox-devtools/profiler-cli is the Firefox Profiler without its window. */
-static void firefox_profiler_has_the_same_times(void **state)
+static void firefox_frames_have_lines(void **state)
 {
     Sandbox *box = *state;
-    sandbox_need("profiler-cli");
-    build(box);
-    json_t *reply = sandbox_json(
-        box, "ana exp.db --export firefox --metric wall -o exp.json && "
-             "export PROFILER_CLI_SESSION_DIR=$PWD/sessions && profiler-cli load exp.json >&2 && "
-             "{ profiler-cli thread functions --thread t-0 --include-idle --json; profiler-cli "
-             "stop >&2; }");
-    json_t *functions = json_object_get(reply, "functions");
-    assert_near(report_value(functions, "work", "selfSamples"), 20, 1e-6);
-    assert_near(report_value(functions, "work", "totalSamples"), 50, 1e-6);
-    assert_near(report_value(functions, "main", "totalSamples"), 57, 1e-6);
+    sandbox_need("cc");
+    sandbox_write(box, "hot.c",
+                  "#include <time.h>\nint main(void) {\n"
+                  "    while (clock() < 100000) for (volatile int i = 0; i < 999999; i++) {}\n}\n");
+    sandbox_ok(box, "cc -g hot.c -o hot && rec -q -- ./hot");
+    json_t *profile = sandbox_json(box, "ana exp.db --export firefox --function main");
+    json_t *thread = json_array_get(json_object_get(profile, "threads"), 0);
+    json_t *frame = cell(thread, "stackTable", "frame", cell(thread, "samples", "stack", NULL));
+    json_t *file = cell(thread, "funcTable", "fileName", cell(thread, "frameTable", "func", frame));
+    assert_in_range(json_integer_value(cell(thread, "frameTable", "line", frame)), 2, 4);
+    json_t *strings = json_object_get(thread, "stringArray");
+    assert_contains(json_string_value(json_array_get(strings, json_integer_value(file))), "hot.c");
+}
+
+/* Enough stacks for several writes, most of them deeper than a scout climbs. */
+static void large_exports_keep_every_stack(void **state)
+{
+    Sandbox *box = *state;
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    g_autoptr(GString) stack = g_string_new("main");
+    g_autoptr(GString) expected = g_string_new("");
+    for (int depth = 0; depth < 300; depth++) {
+        g_string_append_printf(stack, ";function_%d", depth);
+        builder_run(builder, stack->str, 1);
+        g_string_append_printf(expected, "%s 1000000\n", stack->str);
+    }
+    builder_finish(builder);
+    assert_string_equal(sandbox_ok(box, "ana exp.db --export folded"), expected->str);
+    sandbox_ok(box, "ana exp.db --export table -o t.csv");
+    assert_string_equal(
+        sandbox_ok(box, "awk -F, 'NR > 1 { print substr($18, 2, length($18) - 2), $14 }' t.csv"),
+        expected->str);
+    assert_string_equal(sandbox_ok(box, "sed -n 13p t.csv | cut -d, -f2,12"), "12,0.012000\n");
 }
 
 static void table_has_a_row_for_each_sample(void **state)
@@ -113,7 +135,7 @@ static void table_has_a_row_for_each_sample(void **state)
                         "lock|1|7000000|7000000\n"
                         "host|3|1970-01-02|prog|100|libx.so|main;work;leaf\n"
                         "1|67\n"
-                        "'=1,\"x\"|'=1|main;=1,\"x\"</script><!--\\x0a\\x1b[2J\\'\n");
+                        "'=1,\"x\"|'=1|main;'=1,\"x\"</script><!--\\x0a\\x1b[2J\\'\n");
 }
 
 /* tests/scripts/page_test.py opens pages in a browser. */
@@ -155,7 +177,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         sandbox_test(pprof_reads_every_metric),
         sandbox_test(firefox_tables_are_whole),
-        sandbox_test(firefox_profiler_has_the_same_times),
+        sandbox_test(firefox_frames_have_lines),
+        sandbox_test(large_exports_keep_every_stack),
         sandbox_test(table_has_a_row_for_each_sample),
         sandbox_test_both(names_cannot_end_the_pages_script),
         sandbox_test(an_empty_experiment_exports),
