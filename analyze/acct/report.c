@@ -1,6 +1,7 @@
 /* --acct: prints the verdict, and keeps it in the result files, the history and JUnit XML. */
+#include "analyze/acct/report.h"
+
 #include "analyze/acct/drilldown.h"
-#include "analyze/acct/judgement.h"
 #include "analyze/text.h"
 #include "format/history.h"
 #include "rules/junit.h"
@@ -21,7 +22,7 @@ static const char *folder_of(const Request *request)
 
 static const char *label_of(const Request *request)
 {
-    return request_has(request, "label") ? request_value(request, "label") : request->argument;
+    return request_value(request, request_has(request, "label") ? "label" : "acct");
 }
 
 /* No result of an earlier run may pass for one of this run, however this run ends. */
@@ -40,12 +41,12 @@ static bool write_result(const Request *request, const char *name, const char *t
     return output_write(path, text, strlen(text), error);
 }
 
-static bool write_results(const Request *request, const Judgement *judgement, const char *table,
-                          GError **error)
+static bool write_results(const Request *request, const Judgement *judgement, GError **error)
 {
     const Verdict *verdict = judgement->verdict;
     if (g_mkdir_with_parents(folder_of(request), 0777) != 0)
         return error_fail(error, "cannot make %s: %s", folder_of(request), g_strerror(errno));
+    g_autofree char *table = results_table(verdict);
     g_autofree char *discrepancies = results_discrepancies(verdict);
     g_autofree char *details = judgement->listing ? results_script(verdict)
                                                   : drilldown_text(verdict, judgement->experiment);
@@ -97,7 +98,7 @@ static bool write_history(const Request *request, const Verdict *verdict, const 
         .verdict = summary,
         .time = g_get_real_time() / G_USEC_PER_SEC,
         .strict = request_has(request, "strict"),
-        .status = request->exit_code,
+        .status = verdict ? (int)verdict->status : request->exit_code,
         .cells = (const HistoryCell *)cells->data,
         .cell_count = cells->len,
     };
@@ -117,15 +118,16 @@ static void print_lines(FILE *out, const char *text)
     fputs(shown->str, out);
 }
 
-static bool print_verdict(const Request *request, const Judgement *judgement, const char *table,
-                          const char *summary, GError **error)
+static bool print_verdict(const Request *request, const Judgement *judgement, GError **error)
 {
+    g_autofree char *summary = results_summary(judgement->verdict);
     if (request->style.format != FORMAT_TEXT) {
         g_autoptr(Table) cells = judgement_table(judgement);
         table_add_note(cells, "%s", summary);
         return request_print(request, cells, error);
     }
     FILE *out = request_stream(request);
+    g_autofree char *table = results_table(judgement->verdict);
     print_lines(out, table);
     fputc('\n', out);
     const GPtrArray *faults = judgement->verdict->faults;
@@ -135,10 +137,9 @@ static bool print_verdict(const Request *request, const Judgement *judgement, co
     return true;
 }
 
-/* CI must see every failure, and the history every one that has a verdict's exit code. */
-static void refuse(Request *request, const GError *cause)
+void acct_report_refuse(Request *request, const GError *cause)
 {
-    if (g_error_matches(cause, RECANA_ERROR, RECANA_ERROR_USAGE))
+    if (!request_has(request, "acct") || g_error_matches(cause, RECANA_ERROR, RECANA_ERROR_USAGE))
         return;
     remove_results(request);
     bool is_verdict = cause->domain == STATUS_ERROR;
@@ -150,39 +151,45 @@ static void refuse(Request *request, const GError *cause)
         g_message("%s", error->message);
 }
 
-static bool run(Request *request, GError **error)
+Judgement *acct_report_judge(Request *request, GError **error)
 {
     g_autoptr(GError) cause = NULL;
-    g_autoptr(Judgement) judgement = judgement_new(request, &cause);
+    Judgement *judgement = judgement_new(request, &cause);
     if (!judgement) {
-        refuse(request, cause);
+        acct_report_refuse(request, cause);
         g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
+        return NULL;
     }
-
     remove_results(request);
-    const Verdict *verdict = judgement->verdict;
-    g_autofree char *table = results_table(verdict), *summary = results_summary(verdict);
-    request->exit_code = verdict->status;
-    return print_verdict(request, judgement, table, summary, error) &&
-           write_results(request, judgement, table, error) &&
-           write_junit(request, verdict, summary, error) &&
-           write_history(request, verdict, summary, error);
+    if (judgement->verdict->status != STATUS_AGREES)
+        request->exit_code = judgement->verdict->status;
+    return judgement;
+}
+
+bool acct_report_keep(const Request *request, const Judgement *judgement, GError **error)
+{
+    g_autofree char *summary = results_summary(judgement->verdict);
+    return write_results(request, judgement, error) &&
+           write_junit(request, judgement->verdict, summary, error) &&
+           write_history(request, judgement->verdict, summary, error);
+}
+
+static bool run(Request *request, GError **error)
+{
+    g_autoptr(Judgement) judgement = acct_report_judge(request, error);
+    return judgement && print_verdict(request, judgement, error) &&
+           acct_report_keep(request, judgement, error);
 }
 
 const Report acct_report = {
     .option = {"acct", "FILE", "Judge the profile against the program's own timings"},
     .extras =
         (const Option[]){
-            JUDGEMENT_OPTIONS,
+            ACCT_OPTIONS,
             {"listing", "FILE", "Judge a gprofng function listing in place of an experiment"},
-            {"out-dir", "DIR", "Write diff.out and the other results there"},
-            {"history", "FILE", "Append the verdict to this SQLite file"},
-            {"label", "NAME", "The run's name in the history and in JUnit XML"},
-            {"junit", "FILE", "Write the verdict as JUnit XML"},
             {0},
         },
     .flags = REPORT_EXPERIMENT_OPTIONAL,
     .run = run,
-    .refuse = refuse,
+    .refuse = acct_report_refuse,
 };

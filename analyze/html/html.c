@@ -1,6 +1,6 @@
 /* --html: one page that needs no other file and no network. page/ has its markup, style and script.
  */
-#include "analyze/acct/judgement.h"
+#include "analyze/acct/report.h"
 #include "analyze/code/sources.h"
 #include "analyze/diff/diff.h"
 #include "analyze/html/data.h"
@@ -66,19 +66,14 @@ static bool add_comparison(json_t *data, Request *request, GError **error)
 
 static bool add_accounting(json_t *data, Request *request, GError **error)
 {
-    g_autoptr(Judgement) judgement = judgement_new(request, error);
-    if (!judgement) {
-        if (*error && (*error)->domain == STATUS_ERROR)
-            request->exit_code = (*error)->code;
+    g_autoptr(Judgement) judgement = acct_report_judge(request, error);
+    if (!judgement || !acct_report_keep(request, judgement, error))
         return false;
-    }
     Status status = judgement->verdict->status;
     g_autoptr(Table) table = judgement_table(judgement);
     g_autofree char *summary = results_summary(judgement->verdict);
     table_add_note(table, "%s", summary);
     add_verdict(data, "accounting", table, status != STATUS_AGREES);
-    if (status != STATUS_AGREES)
-        request->exit_code = status;
     /* Judging by intervals changes the selection. */
     return profile_select(request->profile, &request->filter, error);
 }
@@ -105,9 +100,10 @@ const Report html_report = {
             DIFF_OPTION,
             DIFF_GATE_OPTION,
             {"acct", "FILE", NULL},
-            JUDGEMENT_OPTIONS,
+            ACCT_OPTIONS,
             {0},
         },
     .flags = REPORT_LINES | REPORT_WRITES_ARGUMENT,
     .run = html_run,
+    .refuse = acct_report_refuse,
 };

@@ -141,11 +141,22 @@ class Page(unittest.TestCase):
         self.assertEqual(self.column("#comparison", 4)[1], "+400 ms")
         self.assertEqual(self.column("#comparison", 8)[:3], ["slower", "slower", "same"])
 
+    def test_nameless_functions_of_a_rebuild_take_the_colour_of_their_row(self):
+        for name, count in ("exp.db", 900), ("base.db", 300):
+            with Experiment(self.folder / name) as experiment:
+                experiment.db.execute("UPDATE object SET identity = ?", [f"{count}0"])
+                experiment.spend(["main", f"prog+0x{count}"], count)
+        self.open("--diff", self.folder / "base.db")
+        self.assertEqual(self.column("#comparison", 1)[1], "prog+*")
+        self.assertTrue(self.browser.evaluate("view.flame.hueOf(view.picked) === VERDICT_HUES.slower"))
+
     def test_accounting(self):
         self.write_usual(self.exp)
         acct = self.folder / "prog.acct"
         acct.write_text("X Incl. CPU Name\nX 0.700 parse\nX 2.000 walk\n")
-        self.open("--acct", acct, status=84)
+        self.open("--acct", acct, "--out-dir", self.folder, "--junit", self.folder / "j", status=84)
+        self.assertIn("walk", (self.folder / "discrepancy.out").read_text())
+        self.assertIn("<failure", (self.folder / "j").read_text())
         self.assertEqual(self.column("#accounting", 1), ["walk", "parse"])
         self.assertEqual(self.column("#accounting", 8), ["fails", "agrees"])
 

@@ -44,6 +44,12 @@ class Flame {
     });
   }
 
+  // The comparison has one row for all the nameless functions of a rebuilt object.
+  verdictOn(name, object) {
+    const rows = name.startsWith(`${object}+0x`) ? [name, `${object}+*`, '<Nameless>'] : [name];
+    return rows.map((row) => this.verdicts.get(row)).find(Boolean);
+  }
+
   // The objects with the most weight of their own get a hue each, for as long as the page is open.
   objectHues() {
     const { profile, weights } = this.view;
@@ -102,7 +108,7 @@ class Flame {
   hueOf(fn) {
     const { profile, matches } = this.view;
     const { name, object } = profile.functions[fn];
-    const hue = this.byChange ? VERDICT_HUES[this.verdicts.get(name)] : this.hues.get(object);
+    const hue = this.byChange ? VERDICT_HUES[this.verdictOn(name, object)] : this.hues.get(object);
     if (!matches) return hue;
     return matches[fn] ? hue ?? FOUND_HUE : undefined;
   }
