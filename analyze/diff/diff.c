@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define NOTABLE_CONTENTION 0.1
-
 enum {
     EXIT_SLOWER = 84,
 };
@@ -210,12 +208,14 @@ static void diff_state_outcome(const Diff *diff, Table *table)
         table_add_note(table, "One run a side; several each would show smaller changes.");
 }
 
-/* A run that stopped early looks like a gain, and one on a busy machine like a loss. */
-static void diff_state_doubts(const Diff *diff, Table *table)
+/* A run that stopped early looks like a gain, and one on a busy machine like a loss. Returns
+ * whether all runs ended alike. */
+static bool diff_state_doubts(const Diff *diff, Table *table)
 {
     if (diff->measurement.contention > NOTABLE_CONTENTION && diff->measurement.second)
         table_add_note(table, "The machine was busy: threads waited for a CPU %.0f%% of the time.",
                        100 * diff->measurement.contention);
+    guint notes = table->notes->len;
     const RunRow *first = &diff->profiles[SIDE_BASE]->runs[1];
     for (Side side = 0; side < SIDE_COUNT; side++) {
         const Profile *profile = diff->profiles[side];
@@ -228,15 +228,31 @@ static void diff_state_doubts(const Diff *diff, Table *table)
                                path, profile->runs[run].status, first->status);
         }
     }
+    return table->notes->len == notes;
 }
 
-static bool diff_regressed(const Diff *diff, double percent, Table *table)
+/* Returns the exit code, and gives the reason in a last note. */
+static int diff_gate(const Diff *diff, double percent, bool alike, Table *table)
 {
-    ptrdiff_t key = changes_find_regression(diff->changes, diff->count, percent);
-    if (key >= 0)
-        table_add_note(table, "Failed: %s is slower by more than %g%%.",
-                       match_function(diff->match, key)->name, percent);
-    return key >= 0;
+    ptrdiff_t key =
+        changes_find_regression(diff->changes, diff->count, &diff->measurement, percent);
+    if (key >= 0) {
+        bool doubtful = diff->changes[key].verdict == CHANGE_NONE;
+        table_add_note(table, "Failed: %s is slower by more than %g%%.%s",
+                       match_function(diff->match, key)->name, percent,
+                       doubtful ? " If you suspect the machine, give more runs a side." : "");
+        return EXIT_SLOWER;
+    }
+    if (!alike) {
+        table_add_note(table, "Failed: the runs did not end alike, so their work may differ.");
+        return EXIT_FAILURE;
+    }
+    if (100 * relative_change(diff->changes) > percent)
+        table_add_note(table, "Passed, but only as the noise is above %g%%; give more runs a side.",
+                       percent);
+    else
+        table_add_note(table, "Passed: no slowdown of more than %g%% was shown.", percent);
+    return EXIT_SUCCESS;
 }
 
 Table *diff_compare(Request *request, GError **error)
@@ -254,17 +270,23 @@ Table *diff_compare(Request *request, GError **error)
 
     Table *table = table_new();
     diff_state_outcome(&diff, table);
-    diff_state_doubts(&diff, table);
+    bool alike = diff_state_doubts(&diff, table);
     diff_fill(&diff, table);
-    if (!isnan(percent) && diff_regressed(&diff, percent, table))
-        request->exit_code = EXIT_SLOWER;
+    if (!isnan(percent))
+        request->exit_code = diff_gate(&diff, percent, alike, table);
     return table;
 }
 
 static bool diff_run(Request *request, GError **error)
 {
     g_autoptr(Table) table = diff_compare(request, error);
-    return table && request_print(request, table, error);
+    if (!table)
+        return false;
+    /* A text table takes its notes into the file, and the log of a failed job must say why. */
+    if (request->exit_code && request->style.format == FORMAT_TEXT &&
+        request_stream(request) != stdout)
+        g_message("%s", (const char *)table->notes->pdata[table->notes->len - 1]);
+    return request_print(request, table, error);
 }
 
 const Report diff_report = {

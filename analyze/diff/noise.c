@@ -158,15 +158,20 @@ static void change_judge(Change *change, const Noise *noise, double spread, doub
     change->margin = quantile * sqrt(variance * noise->averaging);
 }
 
-static void changes_set_margins(Change *changes, size_t count, const Measurement *measurement)
+static Noise noise_of(const Change *total, const Measurement *measurement)
 {
     const unsigned *runs = measurement->runs;
-    Noise noise = {
+    return (Noise){
         .measurement = measurement,
-        .total = changes,
+        .total = total,
         .freedom = runs[SIDE_BASE] + runs[SIDE_NEW] - SIDE_COUNT,
         .averaging = 1.0 / runs[SIDE_BASE] + 1.0 / runs[SIDE_NEW],
     };
+}
+
+static void changes_set_margins(Change *changes, size_t count, const Measurement *measurement)
+{
+    Noise noise = noise_of(changes, measurement);
     noise_call_witnesses(&noise, changes + 1, count - 1);
 
     /* Bonferroni's correction, with most of the risk shared out by size, so that thousands of tiny
@@ -192,7 +197,19 @@ void changes_judge(Change *changes, size_t count, const Measurement *measurement
     }
 }
 
-ptrdiff_t changes_find_regression(const Change *changes, size_t count, double percent)
+/* A verdict gives the program the benefit of the doubt when everything moves together. A gate that
+ * did so would pass a build that is slower all over, so it wants a sign of a busy machine. */
+static bool total_has_grown(const Change *total, const Measurement *measurement)
+{
+    Change trusted = *total;
+    Noise noise = noise_of(&trusted, measurement);
+    if (!noise.freedom && measurement->contention <= NOTABLE_CONTENTION)
+        change_judge(&trusted, &noise, QUIET_SPREAD, TOTAL_RISK);
+    return change_delta(&trusted) > trusted.margin;
+}
+
+ptrdiff_t changes_find_regression(const Change *changes, size_t count,
+                                  const Measurement *measurement, double percent)
 {
     double lost = 0, gained = 0, total = changes->mean[SIDE_BASE], limit = percent / 100;
     for (size_t i = 1; i < count; i++) {
@@ -202,7 +219,7 @@ ptrdiff_t changes_find_regression(const Change *changes, size_t count, double pe
     if (changes->verdict == CHANGE_FASTER)
         return -1;
     if (change_delta(changes) > limit * total &&
-        (changes->verdict == CHANGE_SLOWER || lost - gained > limit * total))
+        (total_has_grown(changes, measurement) || lost - gained > limit * total))
         return 0;
 
     /* Work that only moved from one function to another is no regression. */

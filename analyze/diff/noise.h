@@ -17,6 +17,9 @@ typedef enum {
     CHANGE_FASTER,
 } ChangeVerdict;
 
+/* From this share of waiting for a CPU, a machine counts as busy. */
+#define NOTABLE_CONTENTION 0.1
+
 /* How the values were measured. */
 typedef struct {
     unsigned runs[SIDE_COUNT];
@@ -47,4 +50,5 @@ void change_add_run(Change *change, Side side, unsigned run, double value);
 void changes_judge(Change *changes, size_t count, const Measurement *measurement);
 
 /* The index of the change that makes the program slower by more than `percent`, or -1. */
-ptrdiff_t changes_find_regression(const Change *changes, size_t count, double percent);
+ptrdiff_t changes_find_regression(const Change *changes, size_t count,
+                                  const Measurement *measurement, double percent);

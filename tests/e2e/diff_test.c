@@ -57,6 +57,12 @@ static void gates_on_a_slowdown(void **state)
     build(box, "new.db", {"main;a", 1200}, {"main;b", 1000});
     assert_int_equal(sandbox_run(box, "ana new.db --diff base.db --fail-if-slower 5 -o out"), 84);
     assert_contains(sandbox_read(box, "out"), "Failed: <Total> is slower by more than 5%");
+    assert_contains(box->err, "Failed: <Total>");
+    build(box, "all.db", {"main;a", 1120}, {"main;b", 1120});
+    assert_int_equal(sandbox_run(box, "ana all.db --diff base.db --fail-if-slower 5"), 84);
+    build(box, "little.db", {"main;a", 1040}, {"main;b", 1040});
+    assert_contains(sandbox_ok(box, "ana little.db --diff base.db --fail-if-slower 2"),
+                    "Passed, but only");
     assert_int_equal(sandbox_run(box, "ana new.db --diff base.db --fail-if-slower 15"), 84);
     assert_contains(box->out, "Failed: a is slower");
     assert_int_equal(sandbox_run(box, "ana new.db --diff base.db --fail-if-slower 5 --html p"), 84);
@@ -179,6 +185,7 @@ static void says_when_a_run_ended_badly(void **state)
     builder->run.status = 139;
     builder_finish(builder);
     assert_contains(sandbox_ok(box, "ana new.db --diff base.db"), "new.db exited with 139");
+    assert_int_equal(sandbox_run(box, "ana new.db --diff base.db --fail-if-slower 5"), 1);
     builder_finish(builder_new(sandbox_path(box, "empty.db")));
     assert_int_equal(sandbox_run(box, "ana empty.db --diff base.db --fail-if-slower 5"), 1);
     assert_contains(box->err, "empty.db has no samples");

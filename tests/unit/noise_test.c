@@ -101,6 +101,12 @@ static void judge(Change changes[4], double period, const double base[3], const 
     changes_judge(changes, 4, &(Measurement){{1, 1}, {period, period}, 1000, 0, !period});
 }
 
+static ptrdiff_t gate(const Change changes[4], double contention, double percent)
+{
+    Measurement measurement = {{1, 1}, {1, 1}, 1000, contention, false};
+    return changes_find_regression(changes, 4, &measurement, percent);
+}
+
 static const double EVEN[] = {1000, 1000, 1000};
 
 static void a_little_for_everything_is_the_machine_and_a_lot_is_not(void **state G_GNUC_UNUSED)
@@ -128,15 +134,26 @@ static void the_gate_watches_the_total_and_large_functions(void **state G_GNUC_U
 {
     Change changes[4];
     judge(changes, 1, EVEN, (double[]){1000, 1200, 1000});
-    assert_int_equal(changes_find_regression(changes, 4, 5), 0);
-    assert_int_equal(changes_find_regression(changes, 4, 15), 2);
-    assert_int_equal(changes_find_regression(changes, 4, 25), -1);
+    assert_int_equal(gate(changes, 0, 5), 0);
+    assert_int_equal(gate(changes, 0, 15), 2);
+    assert_int_equal(gate(changes, 0, 25), -1);
 
     judge(changes, 1, EVEN, (double[]){500, 1500, 1000});
-    assert_int_equal(changes_find_regression(changes, 4, 5), -1);
+    assert_int_equal(gate(changes, 0, 5), -1);
     judge(changes, 1, (double[]){10, 1000, 1000}, (double[]){70, 1000, 1000});
     assert_int_equal(changes[1].verdict, CHANGE_SLOWER);
-    assert_int_equal(changes_find_regression(changes, 4, 5), -1);
+    assert_int_equal(gate(changes, 0, 5), -1);
+}
+
+static void the_gate_excuses_a_uniform_slowdown_only_on_a_busy_machine(void **state G_GNUC_UNUSED)
+{
+    Change changes[4];
+    judge(changes, 1, EVEN, (double[]){1090, 1090, 1090});
+    assert_int_equal(gate(changes, 0, 5), 0);
+    assert_int_equal(gate(changes, 0, 10), -1);
+    assert_int_equal(gate(changes, 0.5, 5), -1);
+    judge(changes, 1, EVEN, (double[]){1060, 1060, 1060});
+    assert_int_equal(gate(changes, 0, 5), -1);
 }
 
 int main(void)
@@ -147,6 +164,7 @@ int main(void)
         cmocka_unit_test(a_little_for_everything_is_the_machine_and_a_lot_is_not),
         cmocka_unit_test(exact_counts_have_no_noise),
         cmocka_unit_test(the_gate_watches_the_total_and_large_functions),
+        cmocka_unit_test(the_gate_excuses_a_uniform_slowdown_only_on_a_busy_machine),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
