@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, os.getcwd())
@@ -95,6 +96,19 @@ class ClickHouse(unittest.TestCase):
         self.assertEqual(self.rows((TOOLS / "night-against-night.sql").read_text()),
                          [["solve", 0.2, 0.26, 0.06], [HOSTILE, 0.02, 0.02, 0],
                           ["read", 0.101, 0.101, 0]])
+
+    def test_no_sample_counts_twice(self):
+        first, second = self.write_night(0, 100)
+        shutil.copy(first, self.folder / "copy.db")
+        self.assertEqual(self.load(first, self.folder / "copy.db").stdout, "loaded 163 new samples\n")
+        self.assertEqual(self.rows("SELECT count() FROM samples"), [[163]])
+
+        # What a load leaves if it ran beside another and was killed before its last step.
+        self.assertEqual(self.client("INSERT INTO samples SELECT * FROM samples").returncode, 0)
+        with ThreadPoolExecutor() as pool:
+            loads = pool.map(lambda _: self.load(first, second).returncode, range(3))
+        self.assertEqual(list(loads), [0] * 3)
+        self.assertEqual(self.rows("SELECT count() FROM samples"), [[163 + 164]])
 
 
 if not SERVER or not shutil.which("clickhouse-client"):

@@ -19,6 +19,6 @@ CREATE TABLE IF NOT EXISTS samples (
     object String,
     stack String        -- root;...;leaf
 )
-ENGINE = MergeTree
+ENGINE = ReplacingMergeTree  -- a merge keeps one of the rows that were loaded twice
 PARTITION BY toYYYYMM(night)
-ORDER BY (night, event, run, stack)
+ORDER BY (night, event, run, stack, sample)
