@@ -141,7 +141,7 @@ CREATE TABLE segment (      -- a mapping, or the part of one that has a use of i
 
 -- The next four tables are what `ana --archive` keeps of the binaries and their sources.
 
-CREATE TABLE code (         -- a function; under --exact, also an instruction that is in no file
+CREATE TABLE code (         -- a function; under --exact, also an instruction that is in none
     id INTEGER PRIMARY KEY,
     object INTEGER NOT NULL REFERENCES object,
     address INTEGER NOT NULL,
@@ -165,7 +165,8 @@ CREATE TABLE place (        -- a line of a function, which may be inlined at ano
     line INTEGER NOT NULL
 );
 
-CREATE TABLE span (         -- neighbouring instructions that come from one place
+CREATE TABLE span (         -- neighbouring instructions that come from one place;
+                            -- each archived object also has an empty one
     id INTEGER PRIMARY KEY,
     object INTEGER NOT NULL REFERENCES object,
     address INTEGER NOT NULL,

@@ -156,18 +156,23 @@ static void store_all(Archive *archive)
         store_targets(archive, bodies->pdata[i]);
 }
 
-static void note_missing_code(const Archive *archive, Table *table)
+/* An empty span marks an object as archived, even one that has no lines. */
+static void mark_objects(Archive *archive, Table *table)
 {
     const Profile *profile = archive->profile;
-    g_autofree bool *noted = g_new0(bool, profile->object_count + 1);
+    g_autofree bool *seen = g_new0(bool, profile->object_count + 1);
     for (Id frame = 1; frame <= profile->frame_count; frame++) {
         const Body *body = code_body(archive->code, frame);
-        if (!body || body->bytes || noted[body->object] ||
-            profile->objects[body->object].kind != OBJECT_ELF)
+        if (!body || seen[body->object])
             continue;
-        noted[body->object] = true;
-        table_add_note(table, "%s is gone or rebuilt, so it is not archived",
-                       profile->objects[body->object].path);
+        seen[body->object] = true;
+        if (body->bytes && binary_exists(code_binary(archive->code, body->object))) {
+            Id nowhere = place_id(archive, body->object, &(SourcePlace){0}, 1);
+            writer_add(archive->writer, TABLE_SPAN, &(SpanRow){body->object, .place = nowhere});
+        } else if (profile->objects[body->object].kind == OBJECT_ELF) {
+            table_add_note(table, "%s is gone or rebuilt, so it is not archived",
+                           profile->objects[body->object].path);
+        }
     }
 }
 
@@ -202,7 +207,7 @@ static bool write_draft(const Request *request, const Profile *profile, const ch
     table_put_text(table, profile->experiment->paths->pdata[1]);
     table_put_integer(table, archive.function_count);
     table_put_integer(table, archive.source_count);
-    note_missing_code(&archive, table);
+    mark_objects(&archive, table);
     sources_add_notes(archive.sources, table);
     return writer_close(archive.writer, error);
 }

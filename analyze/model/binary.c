@@ -54,7 +54,7 @@ Binary *binary_new(const Profile *profile, Id object)
     }
     const SpanRow *spans = experiment_rows(experiment, TABLE_SPAN);
     for (Id id = 1; id <= experiment_count(experiment, TABLE_SPAN); id++) {
-        Extent extent = {spans[id].address, spans[id].size, &spans[id], false};
+        Extent extent = {spans[id].address, spans[id].size, &spans[id], spans[id].size > 0};
         if (spans[id].object == object)
             g_array_append_val(binary->spans, extent);
     }
@@ -79,7 +79,7 @@ static Object *binary_file(const Binary *binary)
 
 bool binary_exists(Binary *binary)
 {
-    return binary->code->len || binary->spans->len || binary_file(binary);
+    return binary->spans->len || binary_file(binary);
 }
 
 bool binary_symbol_at(Binary *binary, uint64_t address, Symbol *symbol)

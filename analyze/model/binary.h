@@ -14,7 +14,7 @@ Binary *binary_new(const Profile *profile, Id object);
 void binary_free(Binary *binary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Binary, binary_free)
 
-/* False if the object was not archived and its file is gone. */
+/* False if the object was not archived and its file is gone. rec --exact may have kept its code. */
 bool binary_exists(Binary *binary);
 
 /* The function or variable that holds an address. */

@@ -17,6 +17,12 @@ typedef struct {
     ThreadRow row;
 } Thread;
 
+/* A sample, which later reports of the same instruction add to. */
+typedef struct {
+    Id id;
+    int64_t weight;
+} Total;
+
 typedef struct {
     Id id;
     bool complete;
@@ -24,14 +30,16 @@ typedef struct {
     Segments *segments;
     Space space; /* of its code in files */
     Jit *jit;
+    IdMap places;   /* numbers each stack of each thread */
+    GArray *totals; /* for each of those, of each event */
 } Program;
 
 struct Census {
     Session *session;
     Catalog *catalog;
     Loader *loader;
-    GHashTable *programs; /* the latest of each pid */
-    Id events[WIRE_EVENTS], last_frame;
+    GHashTable *programs;                            /* the latest of each pid */
+    Id events[WIRE_EVENTS], last_frame, last_symbol; /* whose code has been stored */
     uint64_t instructions;
     unsigned program_count, incomplete;
     GString *log;
@@ -43,9 +51,17 @@ static int64_t now(const Census *census)
     return system_now() - census->session->epoch;
 }
 
+static void program_forget_totals(Program *program)
+{
+    id_map_clear(&program->places);
+    program->places = (IdMap){0};
+    g_clear_pointer(&program->totals, g_array_unref);
+}
+
 static void program_free(void *data)
 {
     Program *program = data;
+    program_forget_totals(program);
     g_hash_table_unref(program->threads);
     segments_free(program->segments);
     space_clear(&program->space);
@@ -147,9 +163,49 @@ static Module *find_module(Census *census, Program *program, const WireMessage *
     return jit_module(program->jit);
 }
 
+/* Keeps the code of a new frame, without which its counts would have no mnemonic once the binary is
+ * rebuilt: its whole function, or else the one instruction. */
+static void store_code(Census *census, Module *module, Id frame, const WireCount *count)
+{
+    if (frame <= census->last_frame)
+        return;
+    census->last_frame = frame;
+    const FrameRow *row = catalog_frame_row(census->catalog, frame);
+    if (row->symbol && row->symbol <= census->last_symbol)
+        return;
+    census->last_symbol = MAX(census->last_symbol, row->symbol);
+
+    Symbol extent = {
+        .address = row->address, .size = MIN(count->length, sizeof count->code), .name = ""};
+    Blob bytes = {count->code, extent.size};
+    if (row->symbol && object_function_at(module->object, row->address, &extent)) {
+        bytes.data = object_bytes(module->object, extent.address, &bytes.size);
+        bytes.size = bytes.data ? MIN(bytes.size, extent.size) : 0;
+    }
+    if (bytes.size)
+        writer_add(census->session->writer, TABLE_CODE,
+                   &(CodeRow){module->id, extent.address, bytes.size, extent.name, bytes});
+}
+
+static void add_count(Census *census, Program *program, SampleRow sample, const WireCount *count)
+{
+    if (!program->totals)
+        program->totals = g_array_new(false, true, sizeof(Total));
+    Id place = id_map_intern(&program->places, id_pair(sample.thread, sample.stack));
+    g_array_set_size(program->totals, MAX(program->totals->len, place * WIRE_EVENTS));
+    Total *totals = &g_array_index(program->totals, Total, (size_t)(place - 1) * WIRE_EVENTS);
+    for (WireEvent event = 0; event < WIRE_EVENTS; event++) {
+        if (!count->counts[event])
+            continue;
+        sample.event = census->events[event];
+        sample.weight = totals[event].weight += (int64_t)count->counts[event];
+        writer_put(census->session->writer, TABLE_SAMPLE, &totals[event].id, &sample);
+    }
+    census->instructions += count->counts[WIRE_EXECUTED];
+}
+
 static void add_counts(Census *census, Program *program, const WireMessage *message)
 {
-    Writer *writer = census->session->writer;
     uint64_t bias;
     Module *module = find_module(census, program, message, &bias);
     const Thread *thread = g_hash_table_lookup(program->threads, GINT_TO_POINTER(message->tid));
@@ -158,20 +214,9 @@ static void add_counts(Census *census, Program *program, const WireMessage *mess
     for (uint32_t i = 0; thread && i < message->count; i++) {
         const WireCount *count = &message->counts[i];
         Id frame = catalog_frame(census->catalog, module, FRAME_EXACT, count->address - bias);
-        if (frame > census->last_frame && count->length) {
-            Blob bytes = {count->code, MIN(count->length, sizeof count->code)};
-            writer_add(writer, TABLE_CODE,
-                       &(CodeRow){module->id, count->address, bytes.size, "", bytes});
-        }
-        census->last_frame = MAX(census->last_frame, frame);
-        census->instructions += count->counts[WIRE_EXECUTED];
+        store_code(census, module, frame, count);
         sample.stack = catalog_stack(census->catalog, 0, frame);
-        for (WireEvent event = 0; event < WIRE_EVENTS; event++) {
-            sample.event = census->events[event];
-            sample.weight = (int64_t)count->counts[event];
-            if (sample.weight)
-                writer_add(writer, TABLE_SAMPLE, &sample);
-        }
+        add_count(census, program, sample, count);
     }
 }
 
@@ -214,6 +259,7 @@ static void set_complete(Census *census, Program *program, bool complete)
 {
     census->incomplete += program->complete - complete;
     program->complete = complete;
+    program_forget_totals(program);
 }
 
 void census_receive(Census *census, WireMessage *message, size_t size)
@@ -275,8 +321,8 @@ bool census_finish(Census *census, GError **error)
         LossRow loss = {now(census), LOSS_RECORDS, .count = census->incomplete};
         writer_add(session->writer, TABLE_LOSS, &loss);
         g_string_append_printf(session->notes,
-                               "rec: the counts lack %u of %u processes, which got SIGKILL or "
-                               "outlived the command\n",
+                               "rec: the counts lack the end of %u of %u processes, which got "
+                               "SIGKILL or outlived the command\n",
                                census->incomplete, census->program_count);
     }
     g_string_append_printf(session->notes, "rec: counted %" PRIu64 " instructions\n",

@@ -12,6 +12,7 @@
 
 enum {
     SIGNAL_DELAY_MS = 20,
+    LINGER_MS = 1000, /* for children that end just after the command */
     COMMIT_BYTES = 1 << 18,
 };
 
@@ -89,15 +90,18 @@ static bool receive(Session *session, Census *census, int socket, WireMessage *m
 static bool listen_to_tool(Session *session, Census *census, int socket, GError **error)
 {
     g_autofree WireMessage *message = g_new0(WireMessage, 1);
-    for (bool running = true;;) {
+    for (int64_t end = INT64_MAX;;) {
         struct pollfd watched = {socket, POLLIN, 0};
-        poll(&watched, 1, running ? SIGNAL_DELAY_MS : 0);
+        poll(&watched, 1, SIGNAL_DELAY_MS);
         bool heard = receive(session, census, socket, message);
-        if (!heard && !running)
-            return true;
+        bool closed = !heard && watched.revents & POLLHUP;
         if (heard && !session_commit(session, error))
             return false;
-        running = target_wait(session->target, !heard && watched.revents & POLLHUP ? -1 : 0);
+        if (target_wait(session->target, closed ? -1 : 0))
+            continue;
+        end = MIN(end, system_now() + (int64_t)LINGER_MS * NS_PER_MS);
+        if (closed || (!heard && system_now() >= end))
+            return true;
     }
 }
 

@@ -41,7 +41,7 @@ typedef struct {
     uint64_t address;
     uint64_t counts[WIRE_EVENTS];
     uint8_t length;
-    uint8_t code[15]; /* only for code that is in no file */
+    uint8_t code[15];
 } WireCount;
 
 typedef struct {

@@ -152,6 +152,32 @@ static void leaves_the_program_its_name(void **state)
     assert_contains(sandbox_ok(box, "rec --exact bash -c 'exec -a x ./script'"), "script\n");
 }
 
+static void leaves_the_program_its_environment(void **state)
+{
+    static const char *const settings[] = {"", "LD_PRELOAD=", "LD_PRELOAD=libm.so.6"};
+    Sandbox *box = *state;
+    need_tool();
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        const char *native = sandbox_ok(box, "env -i A=1 %s Z=2 /usr/bin/env", settings[i]);
+        assert_string_equal(
+            sandbox_ok(box, "rec --exact env -i A=1 %s Z=2 /usr/bin/env", settings[i]), native);
+    }
+}
+
+static void keeps_the_mix_when_the_binary_is_gone(void **state)
+{
+    Sandbox *box = *state;
+    build_lifetimes(box);
+    sandbox_ok(box, "rec --exact ./lifetimes");
+    const char *mix = sandbox_ok(box, "ana exp.db --mix --format csv");
+    sandbox_sh(box, "rm lifetimes");
+    assert_string_equal(sandbox_ok(box, "ana exp.db --mix --format csv"), mix);
+    assert_contains(sandbox_ok(box, "ana exp.db --disasm main"), "<spin>");
+    assert_contains(sandbox_ok(box, "ana exp.db --lines 2>&1"), "gone");
+    assert_contains(sandbox_ok(box, "ana exp.db --archive 2>&1"), "not archived");
+    assert_contains(sandbox_ok(box, "ana exp.db --lines 2>&1"), "gone");
+}
+
 static void tells_apart_libraries_that_had_one_address(void **state)
 {
     Sandbox *box = *state;
@@ -179,6 +205,7 @@ static void counts_the_heap_and_unmapped_memory(void **state)
     sandbox_ok(box, "rec --exact ./lifetimes memory");
     assert_near(report_value(assert_all_adds_up(box), "heap", "references"), 100 * ROUNDS, 0);
     assert_contains(sandbox_ok(box, "ana exp.db --segments"), " 77,777 ");
+    assert_contains(box->out, " 55,555 ");
 }
 
 static void survives_signals(void **state)
@@ -191,7 +218,12 @@ static void survives_signals(void **state)
     assert_near(spin_stores(box, ""), ROUNDS, 0);
     assert_all_adds_up(box);
     sandbox_ok(box, "rec --exact ./lifetimes killed-child");
-    assert_contains(box->err, "lack 1 of 2 processes");
+    assert_contains(box->err, "lack the end of 1 of 2 processes");
+    assert_near(spin_stores(box, ""), 2 * ROUNDS, 0);
+    assert_string_equal(sandbox_ok(box,
+                                   "sqlite3 exp.db 'SELECT count(*) - count(DISTINCT "
+                                   "printf(\"%%d %%d %%d\", thread, stack, event)) FROM sample'"),
+                        "0\n");
 }
 
 static void repeats_exactly_and_shows_a_small_change(void **state)
@@ -250,6 +282,8 @@ int main(void)
         sandbox_test(keeps_threads_apart),
         sandbox_test_both(follows_fork_and_exec),
         sandbox_test(leaves_the_program_its_name),
+        sandbox_test(leaves_the_program_its_environment),
+        sandbox_test(keeps_the_mix_when_the_binary_is_gone),
         sandbox_test(tells_apart_libraries_that_had_one_address),
         sandbox_test(decodes_generated_code),
         sandbox_test(counts_the_heap_and_unmapped_memory),

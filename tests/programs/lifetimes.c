@@ -14,6 +14,7 @@ enum {
     ROUNDS = 1000,
     THREADS = 3,
     PAGE = 1 << 16,
+    LARGE = 64 << 20,
 };
 
 /* One store in each round. */
@@ -72,14 +73,20 @@ static void generated(void)
     __builtin___clear_cache(code, code + PAGE);
     mprotect(code, PAGE, PROT_READ | PROT_EXEC);
     ((typeof(&spin))code)(&cell, ROUNDS);
+    mprotect(code, PAGE, PROT_NONE);
     munmap(code, PAGE);
 }
 
 static void memory(void)
 {
-    spin(sbrk(PAGE) + PAGE / 2, 100L * ROUNDS);
+    spin(sbrk(LARGE) + LARGE - PAGE, 100L * ROUNDS);
     int *mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     spin(mapped, 77777);
+
+    /* As Go's heap does, this lies a multiple of 128 GB above other memory. */
+    char *wanted = (char *)mapped + (1L << 37);
+    spin(mmap(wanted, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0),
+         55555);
     munmap(mapped, PAGE);
 }
 
@@ -108,6 +115,10 @@ static void killed_child(void)
     int ends[2];
     char byte = 0;
     pid_t pid = pipe(ends) == 0 ? fork() : -1;
+    for (int i = 0; pid == 0 && i < 2; i++) {
+        spin(&cell, ROUNDS);
+        usleep(600 * 1000); /* longer than the time between reports */
+    }
     if (pid == 0 && write(ends[1], &byte, 1) == 1)
         pause();
     if (pid > 0 && read(ends[0], &byte, 1) == 1)

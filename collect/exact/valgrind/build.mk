@@ -21,12 +21,12 @@ $(BUILD)/obj/collect/exact/valgrind/%.o: collect/exact/valgrind/%.c
 	@mkdir -p $(@D)
 	$(call tidy,$(EXACT_FLAGS)) $(CC) $(EXACT_FLAGS) -MMD -MP -c -o $@ $<
 
-# main.c says why two of the core's functions are wrapped.
+# main.c says why three of the core's functions are wrapped.
 $(BUILD)/libexec/recana-exact: $(EXACT_SOURCES:%.c=$(BUILD)/obj/%.o)
 	@mkdir -p $(@D)
 	$(CC) -static -no-pie -nodefaultlibs -nostartfiles -u _start -o $@ $^ \
 		-Wl,-Ttext-segment=$(call valgrind,valt_load_address) \
-		-Wl,--wrap=vgPlain_getenv,--wrap=vgPlain_di_notify_mmap \
+		-Wl,--wrap=vgPlain_getenv,--wrap=vgPlain_env_setenv,--wrap=vgPlain_di_notify_mmap \
 		$(shell $(PKG_CONFIG) --libs valgrind) \
 		$(wildcard $(call valgrind,libdir)/valgrind/libgcc-sup-$(EXACT_ARCH)-linux.a)
 endif

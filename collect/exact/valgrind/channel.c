@@ -52,7 +52,7 @@ WireMessage *channel_begin_mapping(WireKind kind, const NSegment *segment)
         .offset = (uint64_t)segment->offset,
         .inode = segment->ino,
         .writable = segment->hasW,
-        .executable = segment->hasX,
+        .executable = segment->hasX || (segment->hasT && !segment->hasW), /* it held code */
     };
     return message;
 }

@@ -3,12 +3,14 @@
 enum {
     NAME_SIZE = 16,
     MIN_CAPACITY = 1 << 16,
+    REPORT_INTERVAL_MS = 500,
+    SITES_PER_MS = 100, /* a report reads every site, so a large program makes fewer */
 };
 
 typedef struct {
     Int tid; /* the kernel's; 0 while Valgrind's slot is unused */
     UInt capacity;
-    ULong *counters; /* mapped, so that only the pages that the thread uses take memory */
+    ULong *counters;
 } Thread;
 
 /* A site whose counter has moved. */
@@ -24,10 +26,18 @@ typedef struct {
 } Remainder;
 
 static struct {
-    UInt counter_count;
+    UInt counter_count, reported_ms;
     XArray *sites, *remainders;
     Thread *threads; /* by ThreadId */
 } counts;
+
+ULong *counters_new(UWord count)
+{
+    ULong *counters = VG_(am_shadow_alloc)(count * sizeof(ULong));
+    if (!counters)
+        VG_(out_of_memory_NORETURN)("counters", count * sizeof(ULong));
+    return counters;
+}
 
 void counts_init(void)
 {
@@ -58,9 +68,7 @@ static void thread_grow(Thread *thread)
     Thread grown = {.tid = thread->tid, .capacity = MIN_CAPACITY};
     while (grown.capacity < counts.counter_count)
         grown.capacity *= 2;
-    grown.counters = VG_(am_shadow_alloc)(grown.capacity * sizeof(ULong));
-    if (!grown.counters)
-        VG_(out_of_memory_NORETURN)("counters", grown.capacity * sizeof(ULong));
+    grown.counters = counters_new(grown.capacity);
     for (UInt i = 0; i < thread->capacity; i++)
         if (thread->counters[i])
             grown.counters[i] = thread->counters[i];
@@ -166,12 +174,24 @@ static void add_hit(WireCount *total, const Hit *hit)
             continue;
         total->counts[event] += hit->count;
         if (event == WIRE_EXECUTED)
-            memory_refer(site->address, hit->count);
+            pages_refer(site->address, hit->count);
         else if (event != WIRE_TAKEN && site->operand)
-            memory_refer(site->operand, hit->count);
+            pages_refer(site->operand, hit->count);
     }
     if (site->events & SITE_NOT_TAKEN)
         total->counts[WIRE_TAKEN] -= hit->count;
+}
+
+static WireCount count_new(const Site *site)
+{
+    WireCount count = {.address = site->address};
+    if (site->length <= sizeof count.code &&
+        (site->code || VG_(am_is_valid_for_client)(site->address, site->length, VKI_PROT_READ))) {
+        count.length = site->length;
+        VG_(memcpy)
+        (count.code, site->code ? site->code : (const UChar *)site->address, site->length);
+    }
+    return count;
 }
 
 /* Sends as many hits as lie in one mapping and fit in one message, and returns the next. */
@@ -185,12 +205,7 @@ static const Hit *send_hits(const Thread *thread, const Hit *hit, const Hit *end
     while (hit < end && hit->site->address < message->mapping.end &&
            message->count < WIRE_COUNTS_MAX) {
         WireCount *total = &message->counts[message->count++];
-        *total = (WireCount){.address = hit->site->address};
-        if (!message->text[0] && hit->site->length <= sizeof total->code &&
-            VG_(am_is_valid_for_client)(total->address, hit->site->length, VKI_PROT_READ)) {
-            total->length = hit->site->length;
-            VG_(memcpy)(total->code, (const void *)total->address, total->length);
-        }
+        *total = count_new(hit->site);
         for (; hit < end && hit->site->address == total->address; hit++)
             add_hit(total, hit);
     }
@@ -224,6 +239,14 @@ void counts_report(void)
     VG_(dropTailXA)(counts.remainders, VG_(sizeXA)(counts.remainders));
     for (ThreadId tid = 0; tid < VG_N_THREADS; tid++)
         thread_report(&counts.threads[tid]);
+    counts.reported_ms = VG_(read_millisecond_timer)();
+}
+
+void counts_report_if_due(void)
+{
+    Word interval = VG_MAX(REPORT_INTERVAL_MS, VG_(sizeXA)(counts.sites) / SITES_PER_MS);
+    if (VG_(read_millisecond_timer)() - counts.reported_ms >= interval)
+        counts_report();
 }
 
 void counts_reset(void)

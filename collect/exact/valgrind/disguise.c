@@ -3,11 +3,26 @@
 
 #include <pub_tool_clientstate.h>
 
+/* In Valgrind's core, but not in the headers that it installs. */
+extern UWord *VG_(client_auxv);
+
 #define NAME_OPTION "--argv0="
 
 /* Valgrind hands its options on at exec, so this one carries the new program's argv[0]. */
 static HChar name_option[256] = NAME_OPTION;
 static HChar *const given_name = name_option + sizeof NAME_OPTION - 1;
+
+/* The C library finds the auxiliary vector at the end of the environment, so that moves too. */
+static void remove_variable(const HChar *text)
+{
+    HChar **entry = VG_(client_envp);
+    while (*entry != text)
+        entry++;
+    const UWord *last = VG_(client_auxv)--;
+    while (*last)
+        last += 2;
+    VG_(memmove)(entry, entry + 1, (Addr)(last + 2) - (Addr)(entry + 1));
+}
 
 /* The core preloads a library that only serves tools which replace functions. Loading it would add
  * to the counts. It comes first in the variable, before whatever the user had there. */
@@ -17,8 +32,11 @@ static void cancel_preload(void)
     HChar *own = list ? VG_(strstr)(list, "vgpreload_core") : NULL;
     if (!own)
         return;
-    const HChar *colon = VG_(strchr)(own, ':'), *rest = colon ? colon + 1 : "";
-    VG_(memmove)(list, rest, VG_(strlen)(rest) + 1);
+    const HChar *colon = VG_(strchr)(own, ':');
+    if (colon)
+        VG_(memmove)(list, colon + 1, VG_(strlen)(colon));
+    else
+        remove_variable(list - VG_(strlen)("LD_PRELOAD="));
 }
 
 /* The core puts the program's path in argv[0]. The kernel does so too for a script, which has more

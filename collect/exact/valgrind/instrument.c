@@ -1,5 +1,5 @@
-/* Adds the counting to a block of VEX's intermediate code. It calls no helper: a straight run of
- * instructions steps one counter, and a load or store at a computed address steps its page's. */
+/* Adds the counting to a block of VEX's intermediate code. A straight run of instructions steps one
+ * counter, and a load or store at a computed address steps its page's. */
 #include "collect/exact/valgrind/tool.h"
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     IRTemp *stack_root; /* for each temporary, the reading of the stack pointer that it is near */
     Site site;          /* the current instruction, in the current run */
     Accesses accesses;
-    Bool has_accessed;
+    Bool has_accessed, is_generated;
     Step stack_step, last_step;
 } Builder;
 
@@ -61,6 +61,19 @@ static IRExpr *slot_offset(Builder *b, IRExpr *address)
     return assign(b, IRExpr_Binop(Iop_And64, scaled, constant((PAGE_SLOTS - 1) * sizeof(ULong))));
 }
 
+/* Calls pages_refer for a high address. Returns the address for the table, which is then 0. */
+static IRExpr *divert_if_high(Builder *b, IRExpr *address, IRConst *amount)
+{
+    IRTemp high = newIRTemp(b->out->tyenv, Ity_I1);
+    addStmtToIRSB(b->out,
+                  IRStmt_WrTmp(high, IRExpr_Binop(Iop_CmpLE64U, constant(LOW_END), address)));
+    IRDirty *call =
+        unsafeIRDirty_0_N(0, "refer", pages_refer, mkIRExprVec_2(address, IRExpr_Const(amount)));
+    call->guard = IRExpr_RdTmp(high);
+    addStmtToIRSB(b->out, IRStmt_Dirty(call));
+    return assign(b, IRExpr_ITE(IRExpr_RdTmp(high), constant(0), address));
+}
+
 static void count_reference(Builder *b, IRExpr *address)
 {
     IRTemp temp = address->tag == Iex_RdTmp ? address->Iex.RdTmp.tmp : IRTemp_INVALID;
@@ -72,8 +85,10 @@ static void count_reference(Builder *b, IRExpr *address)
         return;
     }
     *step = (Step){key, IRConst_U64(1)};
-    IRExpr *bias = load(b, slot_offset(b, address), (Addr)memory_pages.bias);
-    increase(b, slot_offset(b, add(b, bias, address)), (Addr)memory_pages.references, step->amount);
+    if (pages.any_high)
+        address = divert_if_high(b, address, step->amount);
+    IRExpr *bias = load(b, slot_offset(b, address), (Addr)pages.bias);
+    increase(b, slot_offset(b, add(b, bias, address)), (Addr)pages.references, step->amount);
 }
 
 static void end_site(Builder *b)
@@ -186,6 +201,9 @@ static void begin_instruction(Builder *b, Int index)
     end_site(b);
     b->site.address = mark->Ist.IMark.addr;
     b->site.length = (UChar)mark->Ist.IMark.len;
+    if (b->is_generated && b->site.length)
+        b->site.code = VG_(memcpy)(VG_(perm_malloc)(b->site.length, 1),
+                                   (const void *)b->site.address, b->site.length);
     b->site.events = b->site.length ? 1 << WIRE_EXECUTED : 0;
     b->accesses = instruction_accesses(b, index);
     b->has_accessed = False;
@@ -258,6 +276,7 @@ IRSB *instrument(const IRSB *block, const VexGuestLayout *layout)
     Int i = 0;
     for (; block->stmts[i]->tag != Ist_IMark; i++) /* Valgrind's check for changed code */
         addStmtToIRSB(b.out, block->stmts[i]);
+    b.is_generated = !memory_is_static(block->stmts[i]->Ist.IMark.addr);
     b.counters = assign(&b, IRExpr_Get(layout->total_sizeB, Ity_I64));
     begin_run(&b);
     for (; i < block->stmts_used; i++)

@@ -9,9 +9,10 @@
 Bool VG_(is_exiting)(ThreadId tid);
 extern Bool VG_(in_generated_code);
 
-/* The linker sends two of the core's calls here; see build.mk. */
+/* The linker sends three of the core's calls here; see build.mk. */
 HChar *__real_vgPlain_getenv(const HChar *name);
 HChar *__wrap_vgPlain_getenv(const HChar *name);
+HChar **__wrap_vgPlain_env_setenv(HChar ***environment, const HChar *name, const HChar *value);
 ULong __wrap_vgPlain_di_notify_mmap(Addr address, Bool allow_own, Int fd);
 
 /* The core follows an exec by starting its launcher. This program is its own, so it needs no
@@ -22,6 +23,12 @@ HChar *__wrap_vgPlain_getenv(const HChar *name)
     if (!VG_STREQ(name, "VALGRIND_LAUNCHER"))
         return __real_vgPlain_getenv(name);
     return VG_(readlink)("/proc/self/exe", self, sizeof self - 1) > 0 ? self : NULL;
+}
+
+/* The core sets one variable, VALGRIND_LIB, at each exec. Only its own launcher needs that. */
+HChar **__wrap_vgPlain_env_setenv(HChar ***environment, const HChar *name, const HChar *value)
+{
+    return NULL;
 }
 
 /* The core would read the debug information of each object that is mapped. That takes longer than
@@ -54,11 +61,17 @@ static void report_all(void)
 
 static void on_mapping(Addr start, SizeT size, Bool read, Bool write, Bool execute, ULong debug)
 {
+    pages_extend(start + size);
     const NSegment *found = execute ? VG_(am_find_nsegment)(start) : NULL;
     if (!found || found->kind != SkFileC)
         return;
     NSegment segment = *found;
     memory_add_code(&segment);
+}
+
+static void on_remapping(Addr from, Addr to, SizeT size)
+{
+    pages_extend(to + size);
 }
 
 static Bool is_exec(UInt number)
@@ -106,6 +119,7 @@ static void on_pause(ThreadId tid, ULong blocks)
 {
     if (VG_(is_exiting)(tid))
         counts_undo_from(tid, VG_(get_IP)(tid));
+    counts_report_if_due();
 }
 
 static IRSB *on_block(VgCallbackClosure *closure, IRSB *block, const VexGuestLayout *layout,
@@ -151,7 +165,7 @@ static void init(void)
     VG_(needs_syscall_wrapper)(before_syscall, after_syscall);
     VG_(track_new_mem_startup)(on_mapping);
     VG_(track_new_mem_mmap)(on_mapping);
-    VG_(track_new_mem_brk)(memory_add_heap);
+    VG_(track_copy_mem_remap)(on_remapping);
     VG_(track_die_mem_munmap)(memory_remove);
     VG_(track_start_client_code)(on_run);
     VG_(track_stop_client_code)(on_pause);

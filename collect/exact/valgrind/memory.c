@@ -2,8 +2,17 @@
 
 #include <elf.h>
 
+/* In Valgrind's core, but not in the headers that it installs. */
+extern Addr VG_(brk_base), VG_(brk_limit);
+Bool VG_(am_create_reservation)(Addr start, SizeT size, ShrinkMode mode, SSizeT extra);
+SysRes VG_(am_mmap_anon_fixed_client)(Addr start, SizeT size, UInt protection);
+SysRes VG_(am_munmap_client)(Bool *has_code, Addr start, SizeT size);
+
+/* Far above Valgrind's own memory, and below the stack. */
+#define HEAP_START (104UL << 30)
+#define HEAP_SIZE (16UL << 30)
+
 enum {
-    PAGE = 1 << PAGE_BITS,
     MAX_HEADERS = 64,
     PAGEMAP_BATCH = 512,
     AREA_IMAGE = WIRE_AREA_STACK + 1,
@@ -22,35 +31,34 @@ typedef enum {
     SEND_ALL,
 } Sending;
 
-PageTable memory_pages;
-
 static struct {
     XArray *areas;
-    UInt splits;
 } memory;
 
 #define FOR_EACH_AREA(area)                       \
     for (Word i_ = VG_(sizeXA)(memory.areas) - 1; \
          i_ >= 0 && ((area) = VG_(indexXA)(memory.areas, i_)) != NULL; i_--)
 
+/* The core leaves brk only 8 MB, after which malloc would turn to anonymous memory. A heap is one
+ * page, which grows into a reservation. */
+static void move_heap(void)
+{
+    SizeT page = VKI_PAGE_SIZE;
+    Bool has_code;
+    if (!VG_(am_create_reservation)(HEAP_START + page, HEAP_SIZE - page, SmLower, (SSizeT)page) ||
+        sr_isError(
+            VG_(am_mmap_anon_fixed_client)(HEAP_START, page, VKI_PROT_READ | VKI_PROT_WRITE)))
+        return;
+    VG_(am_munmap_client)(&has_code, VG_(brk_base), page);
+    VG_(brk_base) = VG_(brk_limit) = HEAP_START;
+}
+
 void memory_init(void)
 {
     memory.areas = ARRAY_NEW(Area);
-}
-
-static UWord page_of(Addr address)
-{
-    return (address >> PAGE_BITS) % PAGE_SLOTS;
-}
-
-static ULong *slot_of(Addr address)
-{
-    return &memory_pages.references[page_of(address + memory_pages.bias[page_of(address)])];
-}
-
-void memory_refer(Addr address, ULong count)
-{
-    *slot_of(address) += count;
+    move_heap();
+    Addr end = VG_(am_find_nsegment)(VG_(brk_base) + VKI_PAGE_SIZE)->end + 1;
+    VG_(addToXA)(memory.areas, &(Area){VG_(brk_base), end, WIRE_AREA_HEAP, NULL});
 }
 
 static Area *area_find(UInt kind, Addr address)
@@ -69,13 +77,9 @@ Bool memory_is_static(Addr address)
     return area_find(AREA_IMAGE, address) != NULL;
 }
 
-/* The two slots are borrowed from the table's own pages, to which no program refers. */
 static void add_bss(Addr start, Addr end, const HChar *path)
 {
-    UInt pairs = sizeof memory_pages / PAGE / 2 - 1;
-    Addr boundary =
-        VG_ROUNDUP((Addr)&memory_pages, PAGE) + (2UL * (memory.splits++ % pairs) + 1) * PAGE;
-    memory_pages.bias[page_of(start)] = boundary - start;
+    pages_split(start);
     Area bss = {start, VG_PGROUNDUP(end), WIRE_AREA_BSS, VG_(strdup)("path", path)};
     VG_(addToXA)(memory.areas, &bss);
 }
@@ -127,25 +131,11 @@ void memory_add_code(const NSegment *segment)
     VG_(addToXA)(memory.areas, &image);
 }
 
-void memory_add_heap(Addr start, SizeT size, ThreadId tid)
-{
-    Area *area;
-    FOR_EACH_AREA(area)
-    {
-        if (area->kind == WIRE_AREA_HEAP) {
-            area->end = VG_MAX(area->end, VG_PGROUNDUP(start + size));
-            return;
-        }
-    }
-    Area heap = {VG_PGROUNDDN(start), VG_PGROUNDUP(start + size), WIRE_AREA_HEAP, NULL};
-    VG_(addToXA)(memory.areas, &heap);
-}
-
 void memory_add_stack(ThreadId tid)
 {
     Addr top = VG_(thread_get_stack_max)(tid);
-    Area stack = {VG_PGROUNDDN(top - VG_(thread_get_stack_size)(tid) + PAGE / 2), VG_PGROUNDUP(top),
-                  WIRE_AREA_STACK, NULL};
+    Area stack = {VG_PGROUNDDN(top - VG_(thread_get_stack_size)(tid) + VKI_PAGE_SIZE / 2),
+                  VG_PGROUNDUP(top), WIRE_AREA_STACK, NULL};
     if (stack.start < stack.end && !area_find(WIRE_AREA_STACK, top))
         VG_(addToXA)(memory.areas, &stack);
 }
@@ -157,24 +147,11 @@ void memory_remove(Addr start, SizeT size)
         if (area->start - start >= size)
             continue;
         if (area->kind == WIRE_AREA_BSS) {
-            memory_pages.bias[page_of(area->start)] = 0;
+            pages_join(area->start);
             VG_(free)(area->path);
         }
         VG_(removeIndexXA)(memory.areas, i);
     }
-}
-
-static ULong take_references(Addr start, Addr end)
-{
-    ULong sum = 0;
-    for (Addr address = start; address < end; address = VG_ROUNDDN(address, PAGE) + PAGE) {
-        ULong *slot = slot_of(address);
-        if (*slot) {
-            sum += *slot;
-            *slot = 0;
-        }
-    }
-    return sum;
 }
 
 static ULong resident_bytes(Addr start, Addr end)
@@ -206,7 +183,7 @@ static Bool is_programs_own(const NSegment *segment)
 }
 
 /* Reports from `start` up to the first edge of an area, or to `end`, and returns where it stopped.
- * A .bss or a heap may go on into the next segment. */
+ * A .bss may go on into the next segment. */
 static Addr report_piece(const NSegment *segment, Addr start, Addr end, Sending sending)
 {
     const Area *inside = NULL;
@@ -219,9 +196,9 @@ static Addr report_piece(const NSegment *segment, Addr start, Addr end, Sending 
         if (area->start <= start)
             inside = area;
     }
-    if (!inside || inside->kind == WIRE_AREA_STACK)
+    if (!inside || inside->kind != WIRE_AREA_BSS)
         end = VG_MIN(end, segment->end + 1);
-    ULong references = take_references(start, end);
+    ULong references = pages_take(start, end);
     if (sending == SEND_CODE || (!references && !(sending == SEND_ALL && is_programs_own(segment))))
         return end;
 

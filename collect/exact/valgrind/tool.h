@@ -35,7 +35,7 @@ WireMessage *channel_begin_mapping(WireKind kind, const NSegment *segment);
 
 void channel_send(void);
 
-/* disguise.c: the program sees the name and the libraries that it would without Valgrind. */
+/* disguise.c: the program sees the name and the environment that it would without Valgrind. */
 
 Bool disguise_takes_option(const HChar *option);
 void disguise_start(void);
@@ -50,11 +50,15 @@ enum {
 /* Each step of `counter` is one of each of `events` for the instruction at `address`. */
 typedef struct {
     Addr address;
-    Addr operand; /* a fixed address that each load and store refers to, or 0 */
+    Addr operand;      /* a fixed address that each load and store refers to, or 0 */
+    const UChar *code; /* a copy of a generated instruction, which may be gone by the report */
     UInt counter;
     UChar events; /* a bit for each WireEvent */
     UChar length;
 } Site;
+
+/* Zeroed and mapped, so that only the pages that are used take memory. */
+ULong *counters_new(UWord count);
 
 void counts_init(void);
 UInt counts_new_counter(void);
@@ -70,33 +74,53 @@ void counts_undo_from(ThreadId tid, Addr address);
 void counts_end_thread(ThreadId tid);
 void counts_report(void);
 
+/* Reports now and then, so that a process that never ends in order loses only its last moments. */
+void counts_report_if_due(void);
+
 /* Forgets all threads, in the child of a fork. */
 void counts_reset(void);
 
-/* memory.c: references to each page, and the segments that the pages add up to. */
+/* pages.c: the references to each page. */
 
 enum {
     PAGE_BITS = 12,
-    PAGE_SLOTS = 1 << 25, /* Valgrind places mappings in the lowest 128 GB */
+    PAGE_SLOTS = 1 << 25,
 };
 
-/* A reference to address A steps references[page(A + bias[page(A)])]. The bias is 0, except in a
- * page where .data ends and .bss begins: there it makes that place a boundary between two slots. */
+/* Valgrind places mappings in the lowest 128 GB, unless the program names an address. */
+#define LOW_END ((Addr)PAGE_SLOTS << PAGE_BITS)
+
+/* A reference to a low address A steps references[page(A + bias[page(A)])]. The bias is 0, except
+ * in a page where .data ends and .bss begins: there it makes that place a boundary between two
+ * slots. */
 typedef struct {
     ULong references[PAGE_SLOTS];
     Addr bias[PAGE_SLOTS];
+    Bool any_high; /* the program has mapped memory above LOW_END, which only pages_refer counts */
 } PageTable;
 
-extern PageTable memory_pages;
+extern PageTable pages;
+
+void pages_refer(Addr address, ULong count);
+
+/* Sums the references to a range, and zeroes them. */
+ULong pages_take(Addr start, Addr end);
+
+/* Counts the two sides of an address apart, and ceases to. */
+void pages_split(Addr address);
+void pages_join(Addr address);
+
+/* Takes note of a new mapping's end. The first high one has all code instrumented anew. */
+void pages_extend(Addr end);
+
+/* memory.c: the segments that the pages add up to. */
 
 void memory_init(void);
-void memory_refer(Addr address, ULong count);
 
 /* Whether the address is in the program or a library, whose data stays as long as their code. */
 Bool memory_is_static(Addr address);
 
 void memory_add_code(const NSegment *segment);
-void memory_add_heap(Addr start, SizeT size, ThreadId tid);
 void memory_add_stack(ThreadId tid);
 
 /* Reports the use of a range that is about to be unmapped or replaced. */
