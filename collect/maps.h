@@ -8,9 +8,13 @@
 
 typedef struct {
     uint64_t start, end, offset, inode;
-    bool writable, executable;
+    int64_t resident; /* bytes, from maps_measure */
+    bool readable, writable, executable;
     char *path; /* empty if it has none */
 } MapsEntry;
 
 /* An ascending array of MapsEntry that owns their paths. Empty if the process is out of reach. */
 GArray *maps_read(pid_t pid);
+
+/* The same with resident bytes, for which the kernel has to walk the page tables. */
+GArray *maps_measure(pid_t pid);

@@ -1,18 +1,15 @@
 #include "collect/sample/survey.h"
 
+#include "collect/maps.h"
 #include "collect/system.h"
-
-#include <inttypes.h>
-#include <stdio.h>
 
 enum {
     FIRST_AGE_MIN = 8 * NS_PER_MS,
     FIRST_AGE_SHARE = 4, /* of the run so far, so that a long run's short processes are spared */
     INTERVAL_MAX = 2 * NS_PER_SECOND,
     DUTY = 200, /* readings take at most one part in this many of a CPU */
+    GUARD_MAX = 64 << 10,
 };
-
-#define RESIDENT_FIELD "\nRss:"
 
 void survey_init(Survey *survey, Writer *writer, Id process, int64_t time)
 {
@@ -50,33 +47,21 @@ static void add_unless_empty(Survey *survey, const SegmentRow *row)
         segments_add(survey->segments, row);
 }
 
-/* Reads the entry at `text`, which it cuts into strings, and returns the next or NULL. */
-static char *parse_entry(char *text, SegmentRow *row)
+static bool is_closed(const MapsEntry *entry)
 {
-    char access[5], *resident = strstr(text, RESIDENT_FIELD);
-    char *last = resident ? strstr(resident, "\nVmFlags:") : NULL;
-    char *next = last ? strchr(last + 1, '\n') : NULL;
-    int name = 0;
-    if (!next)
-        return NULL;
-    *row = unmeasured(SEGMENT_ANONYMOUS, "", 0, 0);
-    row->resident = 1024 * g_ascii_strtoll(resident + strlen(RESIDENT_FIELD), NULL, 10);
-    *strchr(text, '\n') = '\0';
-    if (sscanf(text, "%" SCNx64 "-%" SCNx64 " %4s %*x %*s %*u %n", &row->base, &row->end, access,
-               &name) != 3)
-        return NULL;
+    return !entry->readable && !entry->writable && !entry->executable;
+}
 
-    if (g_str_equal(text + name, "[heap]")) {
-        row->kind = SEGMENT_HEAP;
-    } else if (g_str_equal(text + name, "[stack]")) {
-        row->kind = SEGMENT_STACK;
-    } else if (g_str_has_prefix(access, "---") || g_str_equal(text + name, "[vsyscall]")) {
-        row->end = row->base; /* a guard, or the kernel's */
-    } else {
-        row->path = text + name;
-        row->kind = segment_kind_of(*row->path, access[1] == 'w', access[2] == 'x');
-    }
-    return next + 1;
+/* The kernel names only the first stack. A thread's lies right above a small guard. */
+static SegmentKind kind_of(const MapsEntry *entry, const MapsEntry *below)
+{
+    bool guarded = below && below->end == entry->start && is_closed(below) && !*below->path &&
+                   below->end - below->start <= GUARD_MAX;
+    if (g_str_equal(entry->path, "[heap]"))
+        return SEGMENT_HEAP;
+    if (g_str_equal(entry->path, "[stack]") || (guarded && !*entry->path && entry->writable))
+        return SEGMENT_STACK;
+    return segment_kind_of(*entry->path, entry->writable, entry->executable);
 }
 
 /* A .bss begins in its file's last page, and goes on in anonymous memory that the kernel may have
@@ -114,12 +99,18 @@ static void add_entries(Survey *survey, GArray *entries, const Space *space)
 }
 
 /* Records lag, so the process may have begun another program, whose code is then elsewhere. */
-static bool add_reading(Survey *survey, char *smaps, const Space *space)
+static bool add_reading(Survey *survey, const GArray *maps, const Space *space)
 {
     g_autoptr(GArray) entries = g_array_new(false, false, sizeof(SegmentRow));
     unsigned known = 0, unknown = 0;
-    SegmentRow row;
-    for (char *text = smaps; (text = parse_entry(text, &row));) {
+    for (guint i = 0; i < maps->len; i++) {
+        const MapsEntry *entry = &g_array_index(maps, MapsEntry, i);
+        if (is_closed(entry) || g_str_equal(entry->path, "[vsyscall]"))
+            continue;
+        SegmentKind kind = kind_of(entry, i ? entry - 1 : NULL);
+        const char *path = kind == SEGMENT_HEAP || kind == SEGMENT_STACK ? "" : entry->path;
+        SegmentRow row = unmeasured(kind, path, entry->start, entry->end);
+        row.resident = entry->resident;
         if (row.kind == SEGMENT_TEXT && *row.path) {
             const Mapping *code = space_find(space, row.base);
             row.path = code && code->module->object ? code->module->path : row.path;
@@ -136,8 +127,8 @@ static bool add_reading(Survey *survey, char *smaps, const Space *space)
 int64_t survey_read(Survey *survey, pid_t pid, const Space *space, int64_t time)
 {
     int64_t before = system_clock(CLOCK_THREAD_CPUTIME_ID);
-    g_autofree char *smaps = system_read("/proc/%d/smaps", system_live_task(pid));
-    survey->has_read |= smaps && add_reading(survey, smaps, space);
+    g_autoptr(GArray) maps = maps_measure(pid);
+    survey->has_read |= add_reading(survey, maps, space);
     survey->due = time + MIN(time - survey->began, INTERVAL_MAX);
     return time + DUTY * (system_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 }
