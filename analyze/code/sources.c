@@ -1,7 +1,12 @@
 #include "analyze/code/sources.h"
 
+#include "analyze/code/source_guard.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MAX_SOURCE_BYTES = 64 << 20,
@@ -49,7 +54,7 @@ Sources *sources_new(const Request *request, const Profile *profile, GError **er
                          g_ptr_array_new_with_free_func(source_free)};
     const SourceRow *rows = experiment_rows(profile->experiment, TABLE_SOURCE);
     for (Id id = 1; id <= experiment_count(profile->experiment, TABLE_SOURCE); id++)
-        if (rows[id].text.size)
+        if (rows[id].text.size || !g_hash_table_contains(sources->archived, rows[id].path))
             g_hash_table_insert(sources->archived, (char *)rows[id].path, (void *)&rows[id]);
     return sources;
 }
@@ -62,7 +67,8 @@ void sources_free(Sources *sources)
     g_free(sources);
 }
 
-/* The paths at which to look, best first. */
+/* The paths at which to look, best first. One that an archive only names, which takes no binary
+ * and so vouches for nothing, is looked for only where the user says. */
 static GPtrArray *candidates_of(const Sources *sources, const char *path)
 {
     GPtrArray *candidates = g_ptr_array_new_with_free_func(g_free);
@@ -79,7 +85,8 @@ static GPtrArray *candidates_of(const Sources *sources, const char *path)
         if (strncmp(path, *map, length) == 0 && (path[length] == '/' || !path[length]))
             g_ptr_array_add(candidates, g_build_filename(to, path + length, NULL));
     }
-    g_ptr_array_add(candidates, g_strdup(path));
+    if (!g_hash_table_contains(sources->archived, path))
+        g_ptr_array_add(candidates, g_strdup(path));
     return candidates;
 }
 
@@ -92,20 +99,45 @@ static int64_t time_built(const Profile *profile, Id object)
     return file ? MIN(ran, object_modified(file)) : ran;
 }
 
+/* Whether the user has named the file, or its very folder, in a map. */
+static bool is_chosen(const Sources *sources, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    for (const char *const *map = sources->maps; *map; map++) {
+        g_autofree char *to = realpath(map_destination(*map), NULL);
+        if (!g_strcmp0(to, path) || !g_strcmp0(to, folder))
+            return true;
+    }
+    return false;
+}
+
+/* Never waits, even if the file has just been replaced by a FIFO. */
+static GBytes *read_file(const char *path, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
+    if (fd < 0)
+        return NULL;
+    g_autofree char *text = g_malloc(size);
+    bool whole = pread(fd, text, size, 0) == (ssize_t)size;
+    close(fd);
+    return whole ? g_bytes_new_take(g_steal_pointer(&text), size) : NULL;
+}
+
 static void source_load(SourceFile *source, const Sources *sources, Id object)
 {
     g_autoptr(GPtrArray) candidates = candidates_of(sources, source->path);
     for (guint i = 0; !source->contents && i < candidates->len; i++) {
+        g_autofree char *path = realpath(candidates->pdata[i], NULL);
         struct stat file;
-        char *text;
-        size_t size;
-        if (stat(candidates->pdata[i], &file) != 0 || !S_ISREG(file.st_mode) || !file.st_size ||
-            file.st_size > MAX_SOURCE_BYTES ||
-            !g_file_get_contents(candidates->pdata[i], &text, &size, NULL))
+        if (!path || stat(path, &file) != 0 || !S_ISREG(file.st_mode) || !file.st_size ||
+            file.st_size > MAX_SOURCE_BYTES)
             continue;
-        source->contents = g_bytes_new_take(text, size);
-        source->newer = file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec >
-                        time_built(sources->profile, object);
+        source->refused =
+            !is_chosen(sources, path) && !source_guard_allows(sources->profile, object, path);
+        source->contents = source->refused ? NULL : read_file(path, (size_t)file.st_size);
+        source->newer =
+            source->contents && file.st_mtim.tv_sec * INT64_C(1000000000) + file.st_mtim.tv_nsec >
+                                    time_built(sources->profile, object);
     }
 }
 
@@ -120,7 +152,7 @@ SourceFile *sources_find(Sources *sources, const char *path, Id object)
     g_hash_table_insert(sources->by_path, (char *)path, source);
 
     const SourceRow *archived = g_hash_table_lookup(sources->archived, path);
-    if (archived) {
+    if (archived && archived->text.size) {
         source->contents = g_bytes_new_static(archived->text.data, archived->text.size);
         source->newer = archived->newer;
     } else if (*path) {
@@ -138,7 +170,12 @@ void sources_add_notes(const Sources *sources, Table *table)
         if (source->newer)
             table_add_note(table, "%s is newer than its binary, so its lines may have moved",
                            source->path);
-        if (!source->contents && !missing_count++)
+        if (source->refused)
+            table_add_note(table,
+                           "%s was not read: it is not named like a source file, or is closed to "
+                           "the user who named it; to read it, give its folder to --path-map",
+                           source->path);
+        else if (!source->contents && !missing_count++)
             missing = source;
     }
     g_autofree char *others =

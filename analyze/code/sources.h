@@ -15,6 +15,7 @@ typedef struct {
     const char *path;
     GBytes *contents; /* NULL if it was not found */
     bool newer;       /* than its binary, so its lines may have moved */
+    bool refused;     /* it is there, but source_guard.h does not allow it */
     GPtrArray *lines; /* private */
 } SourceFile;
 

@@ -93,10 +93,16 @@ static void estimates_say_so(void **state)
 static void reads_resident_memory(void **state)
 {
     Sandbox *box = *state;
-    sandbox_ok(box, "rec sleep 1");
+    sandbox_write(box, "nap.c",
+                  "#include <pthread.h>\n#include <unistd.h>\n"
+                  "void *nap(void *none) { pause(); return none; }\n"
+                  "int main(void) { pthread_t t; pthread_create(&t, 0, nap, 0); sleep(2); }\n");
+    sandbox_sh(box, "cc -pthread -o nap nap.c");
+    sandbox_ok(box, "rec ./nap");
     json_t *segments = sandbox_json(box, "ana exp.db --segments --format json");
     assert_true(report_value(segments, "stack", "resident") > 0);
     assert_true(report_value(segments, "text", "resident") > 0);
+    assert_true(report_value(segments, "thread stack", "resident") > 0);
 }
 
 static void shows_stripped_code(void **state)
@@ -130,6 +136,58 @@ static void finds_moved_sources_and_flags_newer_ones(void **state)
     assert_string_equal(sandbox_ok(box, "ana exp.db --source work"), before);
     sandbox_sh(box, "touch src/annotated.c");
     assert_contains(sandbox_ok(box, "ana exp.db --disasm work"), "is newer than its binary");
+}
+
+/* Records a program whose debug information says that its source is at `name`. */
+static void record_as(Sandbox *box, const char *name)
+{
+    sandbox_sh(
+        box,
+        "(echo \"#line 1 \\\"$PWD/%s\\\"\"; cat $SRC/tests/programs/annotated.c) >posing.c && "
+        "cc -g -o annotated posing.c && rec --overwrite ./annotated " ROUNDS,
+        name);
+}
+
+static bool shows_secret(Sandbox *box, const char *options)
+{
+    return strstr(sandbox_ok(box,
+                             "ana exp.db --source work %s && ana exp.db --disasm work %s && "
+                             "ana exp.db --html - %s",
+                             options, options, options),
+                  "hush-hush");
+}
+
+static void reads_only_what_is_source(void **state)
+{
+    Sandbox *box = *state;
+    record_as(box, "keys/file.c");
+    sandbox_sh(box, "mkdir keys && seq -f hush-hush%%g 40 >secret && mkfifo keys/file.c");
+    assert_false(shows_secret(box, ""));
+    sandbox_sh(box, "ln -sf ../secret keys/file.c");
+    assert_false(shows_secret(box, ""));
+    assert_contains(box->out, "file.c was not read");
+    assert_true(shows_secret(box, "--path-map $PWD/keys/file.c=secret"));
+    sandbox_ok(box, "ana exp.db --archive && ! grep -q hush-hush exp.db");
+
+    /* An archive can name any file, and needs no binary for that. */
+    sandbox_sh(box, "rm keys/file.c && cp secret keys/file.c");
+    assert_false(shows_secret(box, ""));
+    assert_true(shows_secret(box, "--path-map keys"));
+}
+
+static void lends_no_rights_to_another_user(void **state)
+{
+    static const char *const owned[] = {"exp.db", "annotated"};
+    Sandbox *box = *state;
+    sandbox_need_root(box);
+    record_as(box, "keys/file.c");
+    sandbox_sh(box, "mkdir -m 700 keys && seq -f hush-hush%%g 40 >keys/file.c");
+    for (size_t i = 0; i < G_N_ELEMENTS(owned); i++) {
+        assert_true(shows_secret(box, ""));
+        sandbox_sh(box, "chown 65534 %s", owned[i]);
+        assert_false(shows_secret(box, ""));
+        sandbox_sh(box, "chown 0 %s", owned[i]);
+    }
 }
 
 static void archive_outlives_binaries_and_sources(void **state)
@@ -206,6 +264,8 @@ int main(void)
         sandbox_test_both(reads_resident_memory),
         sandbox_test(shows_stripped_code),
         sandbox_test(finds_moved_sources_and_flags_newer_ones),
+        sandbox_test(reads_only_what_is_source),
+        sandbox_test(lends_no_rights_to_another_user),
         sandbox_test_both(archive_outlives_binaries_and_sources),
         sandbox_test(decodes_an_archive_from_aarch64),
         sandbox_test(survives_a_doctored_archive),
