@@ -33,6 +33,7 @@ const Arch ARCH = {
     .pc = PC,
     .sp = SP,
     .fp = FP,
+    .argument = 0,
     .entry_rule = &ON_ENTRY,
     .frame_pointer_rule = &FRAMED,
 };

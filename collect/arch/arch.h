@@ -10,6 +10,7 @@ typedef struct {
     const uint8_t *sample_order; /* the number of each of them, in the order in which they come */
 
     uint8_t pc, sp, fp;
+    uint8_t argument; /* the first of a system call */
 
     /* Where the C library's unwind entries end at some system calls: that instruction, and the
      * register of its result. Else NULL. */

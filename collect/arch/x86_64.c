@@ -45,6 +45,7 @@ const Arch ARCH = {
     .pc = RIP,
     .sp = RSP,
     .fp = RBP,
+    .argument = RDI,
     .system_call = "\x0f\x05",
     .result = RAX,
     .entry_rule = &ON_ENTRY,

@@ -95,6 +95,8 @@ bool blocked_thread_read(BlockedThread *thread, pid_t pid, pid_t tid, Unwinder *
             return false;
         thread->copied = system_now();
         Cursor cursor = cursor_from_pointers(call.pc, call.sp, buffer->data, buffer->len);
+        if (call.number >= 0) /* vfork keeps its return address there */
+            cursor_set(&cursor, ARCH.argument, call.arguments[0]);
         thread->walk = unwinder_walk(unwinder, space, cursor);
         if (thread->walk.complete || buffer->len < size || size >= LARGEST_COPY)
             return true;

@@ -93,9 +93,24 @@ static void run_until(Ledger *ledger, int64_t time, bool tick)
     ledger->last_ran = ledger->since += length;
 }
 
+/* A thread that does I/O may pass many waits before a tick finds it in user mode. The ticks that it
+ * lacks by now belong before this wait, and not wherever it is when one comes. */
+static void miss_overdue_ticks(Ledger *ledger)
+{
+    Ran *ran = &ledger->ran;
+    int64_t period = ledger->books->period;
+    if (ledger->books->kernel_visible || ran->balance <= period + period / 2)
+        return;
+    int64_t overdue = MIN(ran->balance - period, ran->unsure);
+    ran->missed += overdue;
+    ran->unsure -= overdue;
+    ran->balance -= overdue;
+}
+
 static void post_seen_wait(Ledger *ledger, int64_t time, Waited waited)
 {
     const Look *look = &ledger->look;
+    miss_overdue_ticks(ledger);
     reach(ledger, look->stack);
     ledger->last_stack = look->stack;
     if (!ledger_sees_whole_wait(ledger, time)) {
@@ -209,7 +224,6 @@ bool ledger_wants_look(const Ledger *ledger)
 void ledger_look(Ledger *ledger, Look look)
 {
     ledger->look = look;
-    ledger->short_waits.last_was_lock = look.role == ROLE_LOCK;
 }
 
 bool ledger_sees_whole_wait(const Ledger *ledger, int64_t time)

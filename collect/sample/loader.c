@@ -147,7 +147,7 @@ static Module *find_vdso(Loader *loader, const MappedCode *code)
     Object *vdso =
         native ? object_new_vdso(NULL)
                : open_object(code, salvage_image(code->pid, code->start, code->end), name, NULL);
-    return vdso ? add_module(loader, name, native ? OBJECT_VDSO : OBJECT_ELF, name, vdso) : NULL;
+    return vdso ? add_module(loader, name, OBJECT_VDSO, name, vdso) : NULL;
 }
 
 static Module *module_of(Loader *loader, const MappedCode *code)

@@ -34,6 +34,7 @@ void short_waits_add_seen(ShortWaits *waits, Id stack, EventRole role, Waited wa
     Place *place = place_at(waits, stack, role);
     waited_add(&place->own, waited);
     place->evidence += interval - waited.time;
+    waits->last_was_lock = role == ROLE_LOCK;
 }
 
 void short_waits_add_unseen(ShortWaits *waits, Id stack, Waited waited)

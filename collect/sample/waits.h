@@ -10,7 +10,7 @@
 /* Start from zeros. */
 typedef struct {
     GArray *places;
-    bool last_was_lock; /* the kind of a wait that was not seen is that of the last that was */
+    bool last_was_lock; /* an unseen wait is of the kind of the last short one that was seen */
 } ShortWaits;
 
 /* A wait that was seen by looks `interval` apart, which is longer than it. */

@@ -43,15 +43,20 @@ void unwinder_free(Unwinder *unwinder)
  * which Go visits a thread's system stack have no caller on it, only what earlier calls left. */
 static const CfiRule *rule_from_name(const char *name)
 {
-    static const char *const starts[] = {"goexit", "mstart", "rt0_go", "mcall", NULL};
-    static const char *const visits[] = {"systemstack", "morestack", "asmcgocall",
-                                         "nanotime1",   "walltime",  NULL};
-    if (!g_str_has_prefix(name, "runtime."))
-        return g_str_equal(name, "__start_context") ? &OUTERMOST : NULL;
-    g_autofree char *plain = demangle(name);
-    if (g_strv_contains(starts, plain + strlen("runtime.")))
+    static const char *const starts[] = {"__start_context", "runtime.goexit", "runtime.mstart",
+                                         "runtime.rt0_go",  "runtime.mcall",  NULL};
+    static const char *const visits[] = {"runtime.systemstack",
+                                         "runtime.morestack",
+                                         "runtime.asmcgocall",
+                                         "runtime.nanotime1",
+                                         "runtime.walltime",
+                                         "time.now",
+                                         NULL};
+    bool is_go = g_str_has_prefix(name, "runtime.") || g_str_has_prefix(name, "time.");
+    g_autofree char *plain = is_go ? demangle(name) : NULL;
+    if (g_strv_contains(starts, plain ?: name))
         return &OUTERMOST;
-    return g_strv_contains(visits, plain + strlen("runtime.")) ? &DEAD_END : NULL;
+    return g_strv_contains(visits, plain ?: name) ? &DEAD_END : NULL;
 }
 
 /* makecontext and its kin give a new stack a return address that is the start of a function. */

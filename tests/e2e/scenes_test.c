@@ -136,6 +136,14 @@ static void a_child_that_nobody_waits_for_keeps_its_time(void **state)
     assert_true(scene_summary(*state, "cpu") > SCENE_WORK - SCENE_SLACK);
 }
 
+static void a_parent_that_waits_in_vfork_has_its_callers(void **state)
+{
+    scene_build(*state, "-O2");
+    sandbox_ok(*state, "rec -- ./scenes slow_vfork");
+    json_t *rows = sandbox_json(*state, "ana exp.db --functions --format json");
+    assert_true(report_value(rows, "slow_vfork", "incl_wall") > 0.9); /* and so has its child */
+}
+
 static void check_waits(Sandbox *box, const char *flags)
 {
     scene_build(box, flags);
@@ -215,6 +223,7 @@ int main(void)
         sandbox_test_both(a_daemon_is_recorded_until_the_command_ends),
         sandbox_test_both(a_process_whose_first_thread_has_exited_can_be_attached_to),
         sandbox_test(a_child_that_nobody_waits_for_keeps_its_time),
+        sandbox_test(a_parent_that_waits_in_vfork_has_its_callers),
         sandbox_test_both(waits_have_their_stacks),
         sandbox_test_both(waits_have_their_stacks_without_the_frame_pointer),
         sandbox_test_both(threads_that_share_a_cpu_are_runnable_in_turn),

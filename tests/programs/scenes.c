@@ -331,6 +331,16 @@ PROFILED void unwaited(int number UNUSED)
     wait(NULL);
 }
 
+PROFILED void slow_vfork(int number UNUSED)
+{
+    if (vfork() == 0) { /* NOLINT: vfork is what is being tested */
+        usleep(500000); /* NOLINT */
+        _exit(0);
+    }
+    wait(NULL);
+    KEEP_FRAME();
+}
+
 PROFILED void marks(int number UNUSED)
 {
     errno = EDOM;

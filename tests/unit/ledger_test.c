@@ -186,6 +186,19 @@ static void short_runs_that_had_no_ticks_do_not_go_to_the_next_sample(void **sta
     assert_weight(ROLE_RUNNING, "p+0;p+2", 1.1);
 }
 
+static void kernel_time_between_waits_stays_between_them(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, false);
+    for (int i = 0; i < 100; i++)
+        block(&scene, 2 * i + 0.5, 2 * i + 2, 1, ROLE_BLOCKED);
+    block(&scene, 200, 210, 2, ROLE_BLOCKED);
+    tick(&scene, 210, 2);
+    end(&scene, 210);
+    assert_weight(ROLE_RUNNING, "p+0;p+1;<Kernel>", 49);
+    assert_weight(ROLE_RUNNING, "p+0;p+2*", 1);
+}
+
 static void a_wait_has_its_own_stack_or_the_deepest_known(void **state)
 {
     Scene scene;
@@ -201,6 +214,16 @@ static void a_wait_has_its_own_stack_or_the_deepest_known(void **state)
     assert_weight(ROLE_BLOCKED, "p+0;p+4", 10);
     assert_weight(ROLE_BLOCKED, "p+0", 7);
     assert_weight(ROLE_RUNNING, "*", 3);
+}
+
+static void one_long_lock_wait_does_not_make_locks_of_unseen_waits(void **state)
+{
+    Scene scene;
+    begin(&scene, *state, true);
+    block(&scene, 0, 40, 2, ROLE_LOCK);
+    block(&scene, 40, 40.5, 0, ROLE_BLOCKED);
+    end(&scene, 41);
+    assert_weight(ROLE_LOCK, "*", 40);
 }
 
 static void a_look_that_outlasts_its_wait_is_not_believed(void **state)
@@ -296,7 +319,9 @@ int main(void)
         tape_test(uneven_ticks_are_not_taken_for_kernel_time),
         tape_test(too_few_ticks_in_short_runs_are_kernel_time),
         tape_test(short_runs_that_had_no_ticks_do_not_go_to_the_next_sample),
+        tape_test(kernel_time_between_waits_stays_between_them),
         tape_test(a_wait_has_its_own_stack_or_the_deepest_known),
+        tape_test(one_long_lock_wait_does_not_make_locks_of_unseen_waits),
         tape_test(a_look_that_outlasts_its_wait_is_not_believed),
         tape_test(unseen_short_waits_are_shared_without_bias),
         tape_test(a_woken_thread_is_runnable_where_it_blocked),
