@@ -18,11 +18,11 @@ PATIENCE = 120
 class Browser:
     """One tab. `faults` collects its exceptions, dialogs, logged errors and requests."""
 
-    def __init__(self, width=1400, height=1000, scale=1):
+    def __init__(self, width=1400, height=1000, scale=1, flags=()):
         self.folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.process = subprocess.Popen(
             ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "-", CHROMIUM, *FLAGS,
-             f"--user-data-dir={self.folder.name}"],
+             *flags, f"--user-data-dir={self.folder.name}"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0,
             env={**os.environ, "HOME": self.folder.name})
         self.received, self.serial, self.session, self.faults = b"", 0, {}, []
