@@ -2,9 +2,13 @@
 
 #include <stdbool.h>
 
-/* The table export writes gigabytes, and libc scans for a set of bytes far faster than a loop. */
-#define CSV_SPECIAL \
-    "\"\1\2\3\4\5\6\7\10\13\14\16\17\20\21\22\23\24\25\26\27\30\31\32\33\34\35\36\37\177"
+/* The code of a control character at the start of the text, or 0. In UTF-8 the upper ones, which
+ * terminals obey too, are their code after the byte 0xc2. */
+static unsigned control_at(const char *text)
+{
+    const guchar *c = (const guchar *)text;
+    return g_ascii_iscntrl(*c) ? *c : *c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0 ? c[1] : 0;
+}
 
 void text_write_csv(FILE *out, const char *text)
 {
@@ -14,13 +18,14 @@ void text_write_csv(FILE *out, const char *text)
     fputs(formula ? "'" : "", out);
     /* A quoted line break is data, but CSV has no way to keep an escape code from a terminal. */
     for (const char *c = text; *c; c++) {
-        c += fwrite_unlocked(c, 1, strcspn(c, CSV_SPECIAL), out);
-        if (!*c || ferror_unlocked(out))
-            break;
+        unsigned control = control_at(c);
         if (*c == '"')
             fputs("\"\"", out);
+        else if (control && !strchr("\t\r\n", *c))
+            fprintf(out, "\\x%02x", control);
         else
-            fprintf(out, "\\x%02x", *c);
+            putc_unlocked(*c, out);
+        c += control >= 0x80;
     }
     fputs(quoted ? "\"" : "", out);
 }
@@ -29,12 +34,14 @@ void text_write_json(FILE *out, const char *text)
 {
     putc_unlocked('"', out);
     for (const char *c = text; *c; c++) {
+        unsigned control = control_at(c);
         if (*c == '"' || *c == '\\')
             fprintf(out, "\\%c", *c);
-        else if (g_ascii_iscntrl(*c) || (c > text && c[-1] == '<' && (*c == '/' || *c == '!')))
-            fprintf(out, "\\u%04x", *c);
+        else if (control || (c > text && c[-1] == '<' && (*c == '/' || *c == '!')))
+            fprintf(out, "\\u%04x", control ? control : (unsigned)*c);
         else
             putc_unlocked(*c, out);
+        c += control >= 0x80;
     }
     putc_unlocked('"', out);
 }

@@ -367,8 +367,9 @@ static void put_library(FILE *out, const Profile *profile, Id object)
     fputs("{\"breakpadId\":\"\",\"arch\":\"\"", out);
     put_text_member(out, "name", profile_object_name(profile, object));
     put_text_member(out, "debugName", profile_object_name(profile, object));
-    put_text_member(out, "path", profile->objects[object].path);
-    put_text_member(out, "debugPath", profile->objects[object].path);
+    g_autofree char *path = g_utf8_make_valid(profile->objects[object].path, -1);
+    put_text_member(out, "path", path);
+    put_text_member(out, "debugPath", path);
     put_text_member(out, "codeId", profile->objects[object].identity);
     fputs("}", out);
 }

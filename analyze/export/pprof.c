@@ -83,10 +83,11 @@ static void exporter_put_header(Exporter *exporter, const Metric *chosen)
 static void exporter_put_mapping(Exporter *exporter, Id id)
 {
     const ObjectRow *object = &exporter->profile->objects[id];
+    g_autofree char *path = g_utf8_make_valid(object->path, -1); /* as protocol buffers demand */
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = id;
     mapping.limit = UINT64_MAX;
-    mapping.path = exporter_string(exporter, object->path);
+    mapping.path = exporter_string(exporter, path);
     mapping.build_id = exporter_string(exporter, object->identity);
     mapping.has_functions = mapping.has_files = true;
     mapping.has_lines = mapping.has_inlined_calls = true;

@@ -151,6 +151,25 @@ static void names_cannot_end_the_pages_script(void **state)
                         "3\n");
 }
 
+static void no_output_has_raw_controls_or_invalid_bytes(void **state)
+{
+    Sandbox *box = *state;
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    builder_process(builder, 200, "\302\2332J");
+    builder_run(builder, "main;\302\2332J\033[2J@lib\377\302\233.so", 10);
+    builder_finish(builder);
+    const char *reports[] = {"--export folded", "--export table", "--export firefox",
+                             "--format csv",    "--format json",  "--objects --format json"};
+    for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
+        const char *text = sandbox_ok(box, "ana exp.db %s", reports[i]);
+        assert_true(g_utf8_validate(text, -1, NULL));
+        assert_null(strpbrk(text, "\033\233"));
+    }
+    sandbox_ok(box, "ana exp.db --export pprof | gzip -d | LC_ALL=C grep -ac 'lib\357\277\275'");
+    assert_int_equal(
+        sandbox_run(box, "ana exp.db --export pprof | gzip -d | LC_ALL=C grep -a 'lib\377'"), 1);
+}
+
 static void an_empty_experiment_exports(void **state)
 {
     Sandbox *box = *state;
@@ -181,6 +200,7 @@ int main(void)
         sandbox_test(large_exports_keep_every_stack),
         sandbox_test(table_has_a_row_for_each_sample),
         sandbox_test_both(names_cannot_end_the_pages_script),
+        sandbox_test(no_output_has_raw_controls_or_invalid_bytes),
         sandbox_test(an_empty_experiment_exports),
         sandbox_test(a_full_disk_is_an_error),
     };
