@@ -156,22 +156,13 @@ static double grain_of(const Profile *profile, const Metric *metric)
     return period > 1 ? (double)period : 0;
 }
 
-/* Four deviations at an edge come to twice a row's doubt. That suits one preemption, whose fellows
- * may be longer, but a row of many, such as a loop of yields, cannot be off by more than itself. */
-static double preemption_doubt(const SampleRow *sample, double weight)
-{
-    return sample->hits >= 4 ? weight / 2 : weight;
-}
-
 /* A preemption has no stack of its own and takes that of the next sample, whatever its length. */
 static double longest_preemption(const Profile *profile)
 {
     double longest = 0;
-    for (size_t i = 0; i < profile->sample_count; i++) {
-        const SampleRow *sample = &profile->samples[i];
-        if (profile->events[sample->event].role == ROLE_RUNNABLE)
-            longest = fmax(longest, preemption_doubt(sample, (double)sample->weight));
-    }
+    for (size_t i = 0; i < profile->sample_count; i++)
+        if (profile->events[profile->samples[i].event].role == ROLE_RUNNABLE)
+            longest = fmax(longest, (double)profile->samples[i].weight);
     return longest;
 }
 
@@ -180,7 +171,7 @@ static double longest_preemption(const Profile *profile)
 static double doubt_of(EventRole role, const SampleRow *sample, double weight, double grain)
 {
     if (role == ROLE_RUNNABLE)
-        return preemption_doubt(sample, weight);
+        return weight;
     bool pooled = role >= ROLE_BLOCKED && sample->hits > 1;
     return fmax(fmin(weight, 2 * grain), pooled ? sqrt(weight * grain) : 0);
 }

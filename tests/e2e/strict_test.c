@@ -146,7 +146,7 @@ static void stolen_time_is_excused_and_no_other(void **state)
 }
 
 /* 200 ms of yields between a sample in f and one after it. */
-static void yields_at_an_edge_excuse_their_own_length(void **state)
+static void yields_at_an_edge_are_excused(void **state)
 {
     Sandbox *box = *state;
     Builder *builder = builder_new(sandbox_path(box, "exp.db"));
@@ -160,7 +160,7 @@ static void yields_at_an_edge_excuse_their_own_length(void **state)
     writer_add(builder->writer, TABLE_SAMPLE, &yields);
     builder_run(builder, "main;g", 1000);
     builder_finish(builder);
-    sandbox_write(box, "p.acct", "X Total Name\nX 1.200 f\nX 1.500 g\n");
+    sandbox_write(box, "p.acct", "X Total Name\nX 1.200 f\nX 2.000 g\n");
     assert_int_equal(sandbox_run(box, "ana exp.db --acct p.acct --strict"), 84);
     assert_string_equal(sandbox_read(box, "discrepancy.out"), "g/ Total\n");
 }
@@ -172,7 +172,7 @@ int main(void)
         sandbox_test(an_error_of_a_tenth_fails),
         sandbox_test(a_vanished_function_fails),
         sandbox_test(stolen_time_is_excused_and_no_other),
-        sandbox_test(yields_at_an_edge_excuse_their_own_length),
+        sandbox_test(yields_at_an_edge_are_excused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
