@@ -62,9 +62,12 @@ static bool write_junit(const Request *request, const Verdict *verdict, const ch
 {
     if (!request_has(request, "junit"))
         return true;
+    const char *path = request_value(request, "junit");
+    if (experiment_is_at(path))
+        return error_fail(error, "--junit will not write over the experiment %s", path);
     g_autofree char *xml = verdict ? junit_verdict(verdict, label_of(request))
                                    : junit_error(summary, label_of(request));
-    return output_write(request_value(request, "junit"), xml, strlen(xml), error);
+    return output_write(path, xml, strlen(xml), error);
 }
 
 static bool write_history(const Request *request, const Verdict *verdict, const char *summary,
@@ -127,7 +130,7 @@ static bool print_verdict(const Request *request, const Judgement *judgement, GE
         return request_print(request, cells, error);
     }
     FILE *out = request_stream(request);
-    g_autofree char *table = results_table(judgement->verdict);
+    g_autofree char *table = results_screen(judgement->verdict);
     print_lines(out, table);
     fputc('\n', out);
     const GPtrArray *faults = judgement->verdict->faults;

@@ -50,6 +50,11 @@ static void a_true_file_agrees(void **state)
                     " |    2.400    2.400   0.000     0.0  |    0.400    0.400   0.000     0.0  "
                     "|    1.500    1.500   0.000     0.0     waiter    \n");
     assert_string_equal(sandbox_read(box, "discrepancy.out"), "");
+    assert_contains(sandbox_read(box, "diff.out"), "Comparison[0]: Total,1,");
+    expect(box, JUDGE " | cut -c-44", 0,
+           " |  Total                             |  Cpu\n"
+           " |  program  profile    diff       %  |  pro\n"
+           " |    0.000    0.000   0.000     0.0  |    0\n");
     json_t *cell = report_row(sandbox_json(box, JUDGE " --format json"), "name", "work");
     assert_near(json_number_value(json_object_get(cell, "profile")), 1, 0);
 }
@@ -297,7 +302,7 @@ static void a_history_of_the_first_version_takes_more_runs(void **state)
                         "gcc-O2|84|2|work|Cpu|2.0|1.0|50.0|0.5|0|1\n");
 }
 
-static void other_files_are_not_taken_for_a_history(void **state)
+static void other_files_are_left_alone(void **state)
 {
     Sandbox *box = *state;
     sandbox_need("sqlite3");
@@ -305,6 +310,7 @@ static void other_files_are_not_taken_for_a_history(void **state)
     sandbox_sh(box, JUDGE " --history new.db && sqlite3 new.db 'PRAGMA user_version = 99' &&"
                           " md5sum exp.db new.db p.acct >sums");
     expect(box, JUDGE " --history exp.db", 1, "it is not a history");
+    expect(box, JUDGE " --junit exp.db", 1, "will not write over the experiment");
     expect(box, JUDGE " --history p.acct", 1, "not a database");
     expect(box, JUDGE " --history new.db", 1, "a newer ana");
     sandbox_sh(box, "md5sum -c sums");
@@ -332,7 +338,7 @@ int main(void)
         sandbox_test(junit_has_every_outcome),
         sandbox_test(parallel_writers_lose_no_history),
         sandbox_test(a_history_of_the_first_version_takes_more_runs),
-        sandbox_test(other_files_are_not_taken_for_a_history),
+        sandbox_test(other_files_are_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
