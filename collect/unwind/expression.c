@@ -1,7 +1,5 @@
 #include "collect/unwind/expression.h"
 
-#include <dwarf.h>
-
 typedef struct {
     uint64_t values[16];
     size_t depth;

@@ -2,7 +2,6 @@
 
 #include "format/object/go_table.h"
 
-#include <dwarf.h>
 #include <stdlib.h>
 
 typedef struct {

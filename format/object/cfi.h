@@ -5,6 +5,7 @@
 
 #include "format/object/object.h"
 
+#include <dwarf.h>
 #include <elfutils/libdw.h>
 
 enum {

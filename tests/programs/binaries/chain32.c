@@ -1,4 +1,6 @@
 /* A 32-bit x86 program that needs no C library: it spins, and then waits 0.2 s on a futex. */
+#ifdef __i386__
+
 enum {
     CALL_EXIT = 1,
     CALL_FUTEX = 240,
@@ -27,3 +29,5 @@ void start(int *arguments)
 }
 
 __asm__(".globl _start; _start: push %esp; call start");
+
+#endif
