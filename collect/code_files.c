@@ -3,6 +3,8 @@
 #include "collect/sample/loader.h"
 
 #include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 typedef struct {
@@ -76,16 +78,23 @@ GArray *code_files(pid_t tid, GError **error)
     return scan.files;
 }
 
-char *code_file_find(const CodeFile *file, pid_t tid)
+int code_file_open(const CodeFile *file, pid_t tid)
 {
-    g_auto(GStrv) places = g_new0(char *, 4);
-    places[0] = g_strdup(file->path);
-    places[1] = g_strdup_printf("/proc/%d/root%s", tid, file->path);
-    places[2] = g_strdup_printf("/proc/%d/exe", tid);
-    for (char **place = places; *place; place++) {
+    g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", tid, file->path);
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+    const char *places[] = {file->path, in_root, program};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
         struct stat status;
-        if (stat(*place, &status) == 0 && status.st_ino == file->inode)
-            return g_strdup(*place);
+        if (stat(places[i], &status) == 0 && status.st_ino == file->inode)
+            return open(places[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     }
-    return NULL;
+    errno = ESTALE;
+    return -1;
+}
+
+uint64_t code_file_bias(const CodeFile *file, Object *object)
+{
+    uint64_t linked = file->offset;
+    object_code_address(object, file->offset, &linked);
+    return file->start - linked;
 }

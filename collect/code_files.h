@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/error.h"
+#include "format/object/object.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -21,5 +22,8 @@ typedef struct {
 /* An array of CodeFile, in the order in which the loader looks for a symbol. */
 GArray *code_files(pid_t tid, GError **error);
 
-/* A new path by which rec can open that very file; NULL if it has been replaced. */
-char *code_file_find(const CodeFile *file, pid_t tid);
+/* Opens that very file for reading. Returns -1 if it cannot, with ESTALE if the file is gone. */
+int code_file_open(const CodeFile *file, pid_t tid);
+
+/* What loading has added to the addresses of `object`, which is that file's. */
+uint64_t code_file_bias(const CodeFile *file, Object *object);

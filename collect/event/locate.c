@@ -3,8 +3,6 @@
 #include "collect/event/sources.h"
 #include "format/object/symbols.h"
 
-#include <fcntl.h>
-
 bool event_list_needs_program(const GPtrArray *events)
 {
     for (guint i = 0; i < events->len; i++)
@@ -16,14 +14,11 @@ bool event_list_needs_program(const GPtrArray *events)
 static bool find_in_file(pid_t pid, const CodeFile *file, const char *name, Symbol *symbol)
 {
     g_autofree char *root = g_strdup_printf("/proc/%d/root", pid);
-    g_autofree char *reachable = code_file_find(file, pid);
-    int fd = reachable ? open(reachable, O_RDONLY | O_CLOEXEC) : -1;
+    int fd = code_file_open(file, pid);
     g_autoptr(Object) object = fd < 0 ? NULL : object_new(fd, file->path, root, NULL);
-    uint64_t linked;
-    if (!object || !object_code_address(object, file->offset, &linked) ||
-        !object_symbol_named(object, name, symbol))
+    if (!object || !object_symbol_named(object, name, symbol))
         return false;
-    symbol->address += file->start - linked;
+    symbol->address += code_file_bias(file, object);
     return true;
 }
 

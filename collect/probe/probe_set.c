@@ -58,11 +58,10 @@ static Image *open_image(ProbeSet *set, const CodeFile *file, pid_t tid, GError 
     if (image)
         return image;
 
-    g_autofree char *place = code_file_find(file, tid);
-    g_auto(Fd) fd = place ? open(place, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    g_auto(Fd) fd = code_file_open(file, tid);
     if (fd < 0) {
         g_set_error(error, RECANA_ERROR, RECANA_ERROR_FAILED, "cannot read %s: %s", path,
-                    place ? g_strerror(errno) : "it is deleted or replaced");
+                    errno == ESTALE ? "it is deleted or replaced" : g_strerror(errno));
         return NULL;
     }
     Object *object = object_new(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, NULL, error);
@@ -231,9 +230,8 @@ static Image *survey_image(const Survey *survey, const CodeFile *file, GError **
 
 static Spot spot_in(const CodeFile *file, const Image *image, uint64_t address)
 {
-    uint64_t linked = 0;
-    object_code_address(image->object, file->offset, &linked);
-    return (Spot){file->start - linked + address, image, file->start - linked};
+    uint64_t bias = code_file_bias(file, image->object);
+    return (Spot){bias + address, image, bias};
 }
 
 /* "libz" and "libz.so.1" both name libz.so.1.2.13. */
