@@ -14,6 +14,7 @@
 enum {
     MB = 1024 * 1024,
     LARGEST_RING = 4 * MB,
+    LATE_RING = MB / 2,
     SMALLEST_USEFUL_RING = MB / 8,
     ALLOWANCE_PER_CPU = MB / 2, /* that perf events get on top of the limit */
     ALL_RINGS = 512 * MB,
@@ -101,11 +102,19 @@ static bool open_counters(Group *group, GError **error)
     return true;
 }
 
+static bool prefers_breakpoints(const Supplies *supplies)
+{
+    return MACHINE_MIXES_PROBES && supplies->uprobes >= CHEAP_UPROBES;
+}
+
+/* Mapping the largest ring takes longer than a short process lives. Breakpoints do with less, as
+ * they are slower to hit and have a brake. */
 static bool map_ring(Group *group, bool counts, GError **error)
 {
     Supplies *supplies = group->supplies;
     size_t page = (size_t)getpagesize();
-    for (size_t size = counts ? LARGEST_RING : page; size >= page; size /= 2) {
+    size_t largest = prefers_breakpoints(supplies) ? LATE_RING : LARGEST_RING;
+    for (size_t size = counts ? largest : page; size >= page; size /= 2) {
         if (size > page &&
             (size < SMALLEST_USEFUL_RING || size > supplies->ring_bytes / RING_SHARE))
             continue;
@@ -249,7 +258,7 @@ bool trap_open(Trap *trap, Group *group, const Spot *spot, uint64_t period, bool
                                    .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_READ,
                                    .read_format = PERF_FORMAT_GROUP};
     machine_ask(&attr);
-    prefer_breakpoint |= period == 1 && group->supplies->uprobes >= CHEAP_UPROBES;
+    prefer_breakpoint |= period == 1 && prefers_breakpoints(group->supplies);
     prefer_breakpoint &= MACHINE_MIXES_PROBES;
 
     g_autoptr(GError) refusal = NULL;
