@@ -30,5 +30,12 @@ Place machine_caller(const uint64_t *words);
  * would cancel that step, and the thread's breakpoints would stay off for good. */
 bool machine_is_stepping(pid_t tid);
 
-/* Makes a traced thread, stopped by a signal, repeat a system call that failed with EINTR. */
-void machine_restart_call(pid_t tid);
+/* The system call that a stopped thread is entering or leaving. */
+typedef struct {
+    int64_t number, result; /* the result is -ENOSYS on the way in */
+    uint64_t arguments[6];
+} SystemCall;
+
+/* False if there is none, or if it could not be repeated. */
+bool machine_system_call(pid_t tid, SystemCall *call);
+void machine_set_result(pid_t tid, int64_t result);

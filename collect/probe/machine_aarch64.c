@@ -50,9 +50,15 @@ bool machine_is_stepping(pid_t tid)
            registers.pstate & PSTATE_SINGLE_STEP;
 }
 
-void machine_restart_call(pid_t tid G_GNUC_UNUSED)
+/* The result overwrites a call's first argument, and a tracer cannot get it back. */
+bool machine_system_call(pid_t tid G_GNUC_UNUSED, SystemCall *call G_GNUC_UNUSED)
 {
-    /* The result has overwritten the call's first argument, and a tracer cannot get it back. */
+    return false;
+}
+
+void machine_set_result(pid_t tid G_GNUC_UNUSED, int64_t result G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
 }
 
 #endif

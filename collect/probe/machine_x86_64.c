@@ -3,14 +3,9 @@
 #ifdef __x86_64__
 
 #include <asm/perf_regs.h>
-#include <errno.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
-
-enum {
-    ERESTARTNOHAND = 514, /* the kernel's own code for "repeat, unless a handler runs" */
-};
 
 enum {
     WORD_ABI,
@@ -45,14 +40,19 @@ bool machine_is_stepping(pid_t tid G_GNUC_UNUSED)
     return false;
 }
 
-void machine_restart_call(pid_t tid)
+bool machine_system_call(pid_t tid, SystemCall *call)
 {
-    struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, tid, NULL, &registers) != 0 || (int64_t)registers.orig_rax < 0 ||
-        (int64_t)registers.rax != -EINTR)
-        return;
-    registers.rax = (uint64_t)-ERESTARTNOHAND;
-    ptrace(PTRACE_SETREGS, tid, NULL, &registers);
+    struct user_regs_struct r;
+    if (ptrace(PTRACE_GETREGS, tid, NULL, &r) != 0)
+        return false;
+    *call =
+        (SystemCall){(int64_t)r.orig_rax, (int64_t)r.rax, {r.rdi, r.rsi, r.rdx, r.r10, r.r8, r.r9}};
+    return call->number >= 0;
+}
+
+void machine_set_result(pid_t tid, int64_t result)
+{
+    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), result);
 }
 
 #endif

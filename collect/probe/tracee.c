@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#define SYSTEM_CALL_STOP (SIGTRAP | 0x80)
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* `key` begins a line of /proc/TID/status. */
@@ -19,8 +20,8 @@ static uint64_t status_number(const char *status, const char *key, unsigned base
 
 bool tracee_seize(pid_t tid, GError **error)
 {
-    long options =
-        PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC;
+    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD;
     if (ptrace(PTRACE_SEIZE, tid, NULL, options) == 0)
         return true;
     int cause = errno;
@@ -48,22 +49,36 @@ static bool is_ignored(pid_t tid, int signal)
     return ignored & SIGNAL_BIT(signal);
 }
 
-void tracee_resume(pid_t tid, int status)
+/* Returns the signal that the thread is to get, or 0. */
+static int take_signal(pid_t tid, int signal, Retry *retry)
+{
+    if (signal == SYSTEM_CALL_STOP) {
+        retry_at_system_call(retry, tid);
+        return 0;
+    }
+    if (is_from_probe(tid, signal))
+        return 0;
+    if (is_ignored(tid, signal))
+        retry_after_signal(retry, tid);
+    else
+        *retry = (Retry){0};
+    return signal;
+}
+
+void tracee_resume(pid_t tid, int status, Retry *retry)
 {
     int event = status >> 16;
-    long signal = WSTOPSIG(status);
-    if (event == PTRACE_EVENT_STOP && signal != SIGTRAP) {
+    if (event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP) {
         /* Job control has stopped it, and only SIGCONT may end that. */
+        *retry = (Retry){0};
         ptrace(PTRACE_LISTEN, tid, NULL, NULL);
         return;
     }
-    if (event || is_from_probe(tid, (int)signal))
-        signal = 0;
-    /* The kernel drops an ignored signal unless its receiver is traced, so this one has
-     * interrupted a wait that it would not have. */
-    if (signal && is_ignored(tid, (int)signal))
-        machine_restart_call(tid);
-    ptrace(machine_is_stepping(tid) ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, NULL, signal);
+    long signal = event ? 0 : take_signal(tid, WSTOPSIG(status), retry);
+    if (machine_is_stepping(tid))
+        ptrace(PTRACE_SINGLESTEP, tid, NULL, signal);
+    else
+        ptrace(retry->deadline ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, signal);
 }
 
 bool tracee_has_execed(int status)

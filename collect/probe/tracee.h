@@ -4,6 +4,7 @@
  * seizes a tracee is its tracer, and lets it go by ending. */
 #pragma once
 
+#include "collect/probe/retry.h"
 #include "format/error.h"
 
 #include <sys/types.h>
@@ -13,7 +14,7 @@ bool tracee_seize(pid_t tid, GError **error);
 
 /* Lets a thread go on from the stop that waitpid reported as `status`. A signal is passed on,
  * unless a probe sent it. */
-void tracee_resume(pid_t tid, int status);
+void tracee_resume(pid_t tid, int status, Retry *retry);
 
 /* Whether the stop is for an exec, which leaves the process one thread, with its id. */
 bool tracee_has_execed(int status);

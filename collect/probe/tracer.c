@@ -23,6 +23,7 @@ typedef struct {
     GList link;
     Process *process;
     Watch *watch;
+    Retry retry;
 } Thread;
 
 struct Tracer {
@@ -103,7 +104,7 @@ static void add_thread(Tracer *tracer, pid_t tid, bool loaded)
     if (!process)
         process = add_process(tracer, pid, tid, loaded);
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){tid, {.data = thread}, process, watch_new(tracer->supplies, tid)};
+    *thread = (Thread){tid, {.data = thread}, process, .watch = watch_new(tracer->supplies, tid)};
     g_hash_table_insert(tracer->threads, &thread->tid, thread);
     g_queue_push_tail_link(&process->threads, &thread->link);
     arm(tracer, thread);
@@ -149,7 +150,7 @@ static void handle_stop(Tracer *tracer, pid_t tid, int status)
     bool execed = tracee_has_execed(status);
     if (execed)
         remove_process(tracer, tid);
-    const Thread *thread = g_hash_table_lookup(tracer->threads, &tid);
+    Thread *thread = g_hash_table_lookup(tracer->threads, &tid);
     if (thread)
         visit(tracer, thread);
     else if (!tracer->leaving)
@@ -161,7 +162,7 @@ static void handle_stop(Tracer *tracer, pid_t tid, int status)
     const Process *process = thread ? thread->process : NULL;
     tracer->under_way |=
         !process || !process->layout.loader.address || process->loader_calls >= LOADER_CALLS;
-    tracee_resume(tid, status);
+    tracee_resume(tid, status, thread ? &thread->retry : &(Retry){0});
 }
 
 /* False if more may be waiting. */
@@ -180,9 +181,11 @@ static bool handle_stops(Tracer *tracer)
     return false;
 }
 
-static void poll_thread(void *tid G_GNUC_UNUSED, void *thread, void *data G_GNUC_UNUSED)
+static void poll_thread(void *tid G_GNUC_UNUSED, void *value, void *now)
 {
-    watch_poll(((Thread *)thread)->watch);
+    Thread *thread = value;
+    watch_poll(thread->watch);
+    retry_poll(&thread->retry, thread->tid, *(int64_t *)now);
 }
 
 int64_t tracer_serve(Tracer *tracer)
@@ -190,7 +193,7 @@ int64_t tracer_serve(Tracer *tracer)
     bool idle = handle_stops(tracer);
     int64_t now = system_now();
     if (now >= tracer->next_poll) {
-        g_hash_table_foreach(tracer->threads, poll_thread, NULL);
+        g_hash_table_foreach(tracer->threads, poll_thread, &now);
         tracer->next_poll = now + POLL_MS * NS_PER_MS;
     }
     return idle ? tracer->next_poll - now : 0;
@@ -233,7 +236,6 @@ bool tracer_is_under_way(const Tracer *tracer)
 
 void tracer_free(Tracer *tracer)
 {
-
     tracer->leaving = true;
     g_autoptr(GList) threads = g_hash_table_get_values(tracer->threads);
     for (GList *link = threads; link; link = link->next)

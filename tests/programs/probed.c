@@ -4,16 +4,19 @@
 #define _GNU_SOURCE
 #endif
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -292,16 +295,54 @@ static void case_busy_plugin(void)
     pthread_join(loader, NULL);
 }
 
-/* Fails if the end of a child, a signal that it ignores, interrupts its wait. */
+static void do_nothing(int signal)
+{
+    (void)signal;
+}
+
+/* Signals its parent until it is killed, or for ten seconds. */
+static pid_t start_pest(int ignored, int then)
+{
+    pid_t parent = getpid(), pest = fork();
+    for (int i = 0; pest == 0; i++) {
+        usleep(10 * 1000);
+        if (i == 1000 || kill(parent, i < 5 ? ignored : then) != 0)
+            _exit(0);
+    }
+    return pest;
+}
+
+static long milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* Fails if signals that it ignores interrupt a wait, shorten it, or keep it from timing out. */
 static void case_undisturbed(void)
 {
     tick();
-    if (fork() == 0) {
-        usleep(50 * 1000);
-        _exit(0);
-    }
     struct epoll_event event;
-    exit(epoll_wait(epoll_create1(0), &event, 1, 300) != 0);
+    sigset_t none;
+    sigemptyset(&none);
+    int epoll = epoll_create1(0);
+    pid_t pest = start_pest(SIGWINCH, SIGCHLD);
+    long start = milliseconds();
+    if (epoll_wait(epoll, &event, 1, 300) != 0 || milliseconds() - start < 300)
+        exit(3);
+    if (sigtimedwait(&none, NULL, &(struct timespec){0, 300000000}) != -1 || errno != EAGAIN ||
+        milliseconds() - start < 600)
+        exit(4);
+    if (waitpid(pest, NULL, WNOHANG) != 0)
+        exit(5);
+    kill(pest, SIGKILL);
+
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+    pest = start_pest(SIGWINCH, SIGUSR1);
+    bool interrupted = epoll_wait(epoll, &event, 1, 20000) == -1 && errno == EINTR;
+    kill(pest, SIGKILL);
+    exit(interrupted ? 0 : 6);
 }
 
 /* Calls until the file "stop" exists. */
