@@ -108,6 +108,8 @@ static void cycles_sample_evenly_and_steadily(void **state)
     Sandbox *box = *state;
     if (sandbox_run(box, "rec --count -e cycles:u true") != 0)
         skip_because("this machine has no PMU");
+    if (sandbox_run(box, "$SRC/tests/hardware/is-virtual") == 0)
+        skip_because("a hypervisor's PMU may drop or delay interrupts");
     sandbox_ok(box, "rec -e cycles/name=turns/u -- " SPINNING);
     assert_even_and_steady(box, "turns");
 }
