@@ -26,6 +26,9 @@ GPtrArray *event_list_new(void);
 /* Appends the events of an -e argument. */
 bool event_list_parse(GPtrArray *events, const char *text, GError **error);
 
+/* Refuses an event that could be sampled as it was asked for, but not counted so. */
+bool event_list_check_countable(const GPtrArray *events, GError **error);
+
 /* Whether an event watches a symbol, so that it cannot be opened until the program is loaded. */
 bool event_list_needs_program(const GPtrArray *events);
 
@@ -48,6 +51,10 @@ bool event_task_has_ended(GError **error);
 
 /* Whether it needs one of the PMU's counters, and so may have to wait for its turn. */
 bool event_can_wait(const Event *event);
+
+/* Whether the processor has several kinds of core. An event such as cycles then counts on one kind
+ * alone, unless it is opened on each CPU. */
+bool event_cores_differ(void);
 
 /* The CPUs on which to open the event to count the whole machine, as an array of int. */
 GArray *event_cpus(const Event *event);

@@ -293,7 +293,8 @@ static int64_t nanoseconds(struct timeval time)
 
 bool target_usage(const Target *target, TargetUsage *usage)
 {
-    *usage =
-        (TargetUsage){nanoseconds(target->usage.ru_utime), nanoseconds(target->usage.ru_stime)};
+    const struct rusage *used = &target->usage;
+    *usage = (TargetUsage){nanoseconds(used->ru_utime), nanoseconds(used->ru_stime),
+                           (uint64_t)(used->ru_nvcsw + used->ru_nivcsw)};
     return target->exited;
 }

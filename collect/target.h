@@ -68,6 +68,7 @@ int target_status(const Target *target);
 
 typedef struct {
     int64_t user, system; /* nanoseconds */
+    uint64_t switches;
 } TargetUsage;
 
 /* The kernel's account of the command that exited last, and of the descendants that it waited for.

@@ -13,6 +13,7 @@
 typedef struct {
     Session *session;
     GPtrArray *events;
+    bool adds_switches; /* the last event is not counted, but taken from the command's rusage */
     Id first_event;
     Stat *stat;
 
@@ -37,6 +38,46 @@ static GPtrArray *choose_events(const Options *options, GPtrArray *absent)
     for (guint i = 0; i < events->len; i++)
         ((Event *)events->pdata[i])->bpf = options->bpf_counters;
     return events;
+}
+
+/* Only kernel mode sees a context switch, but anyone learns their number when a command exits. */
+static bool add_switches(const Options *options, GPtrArray *events, GPtrArray *absent)
+{
+    if (!options->command || options->all || options->pid || options->interval_ms ||
+        options->duration)
+        return false;
+    for (guint i = 0; i < absent->len; i++) {
+        if (g_str_equal(((Event *)absent->pdata[i])->name, "context-switches")) {
+            g_ptr_array_add(events, g_ptr_array_steal_index(absent, i));
+            return true;
+        }
+    }
+    return false;
+}
+
+static guint metered_events(const Count *count)
+{
+    return count->events->len - count->adds_switches;
+}
+
+static void end_run(Count *count, const CounterRow *totals, int64_t now)
+{
+    Session *session = count->session;
+    TargetUsage usage;
+    bool exited = target_usage(session->target, &usage);
+    guint metered = metered_events(count);
+    g_autofree CounterRow *rows = g_new(CounterRow, count->events->len);
+    memcpy(rows, totals, metered * sizeof *rows);
+    if (count->adds_switches) {
+        rows[metered] = totals[0];
+        rows[metered].event = count->first_event + metered;
+        rows[metered].value = usage.switches;
+        rows[metered].source = "rusage";
+        writer_add(session->writer, TABLE_COUNTER, &rows[metered]);
+    }
+    stat_add(count->stat, rows, now - count->started, exited ? &usage : NULL);
+    if (exited && !session->options->all)
+        session->run.charged += usage.user + usage.system;
 }
 
 static void end_interval(Count *count, const CounterRow *totals, int64_t now)
@@ -80,11 +121,7 @@ static bool follow(Count *count, Meter *meter, GError **error)
             interval_due = now + interval - (now - count->started) % interval;
         }
         if (over) {
-            TargetUsage usage;
-            bool exited = target_usage(session->target, &usage);
-            stat_add(count->stat, totals, now - count->started, exited ? &usage : NULL);
-            session->run.charged +=
-                exited && !session->options->all ? usage.user + usage.system : 0;
+            end_run(count, totals, now);
             return true;
         }
         if (now >= commit_due) {
@@ -105,8 +142,11 @@ static bool count_once(Count *count, uint32_t repeat, GError **error)
         return false;
     if (watches && !event_list_locate(count->events, options->all ? 0 : target_pid(target), error))
         return false;
+    g_autoptr(GPtrArray) metered = g_ptr_array_new();
+    for (guint i = 0; i < metered_events(count); i++)
+        g_ptr_array_add(metered, count->events->pdata[i]);
     g_autoptr(Meter) meter =
-        meter_new(count->session, count->events, count->first_event, repeat, held, error);
+        meter_new(count->session, metered, count->first_event, repeat, held, error);
     if (!meter)
         return false;
 
@@ -125,12 +165,16 @@ static bool count_once(Count *count, uint32_t repeat, GError **error)
 bool count_run(Session *session, GError **error)
 {
     const Options *options = session->options;
-    if (options->repeat > 1 && (!options->command || options->interval_ms))
-        return error_usage(error, "--repeat needs a command, and cannot go with --interval");
+    if (options->repeat > 1 && (!options->command || options->interval_ms || options->duration))
+        return error_usage(error,
+                           "--repeat needs a command, and cannot go with --interval or --duration");
     g_autoptr(GPtrArray) absent = event_list_new();
     g_autoptr(GPtrArray) events = choose_events(options, absent);
+    if (!event_list_check_countable(events, error))
+        return false;
+    bool adds_switches = add_switches(options, events, absent);
     g_autoptr(Stat) stat = stat_new(events);
-    Count count = {session, events, meter_add_events(session, events), .stat = stat};
+    Count count = {session, events, adds_switches, meter_add_events(session, events), .stat = stat};
 
     int runs = 0, failures = 0;
     TargetUsage usage;

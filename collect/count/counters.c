@@ -47,9 +47,21 @@ static bool open_group(Counters *counters, Counter counter, GError **error)
     return fd >= 0 || event_task_has_ended(error);
 }
 
+/* On a given CPU, the kernel gives one of its own hardware events to that CPU's kind of core. */
+static bool needs_each_cpu(const Counters *counters, guint leader)
+{
+    guint i = leader;
+    do {
+        uint32_t type = event_of(counters, i)->attr.type;
+        if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+            return event_cores_differ();
+    } while (++i < counters->events->len && event_of(counters, i)->follows_leader);
+    return false;
+}
+
 static bool open_event(Counters *counters, guint event, GError **error)
 {
-    if (!counters->ring_bytes && task_of(counters, 0) != -1) {
+    if (!counters->ring_bytes && task_of(counters, 0) != -1 && !needs_each_cpu(counters, event)) {
         for (guint family = 0; family < counters->tasks->len; family++)
             if (!open_group(counters, (Counter){-1, -1, event, family}, error))
                 return false;

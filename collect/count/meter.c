@@ -86,6 +86,17 @@ static void write_summed_shares(const Counted *thread, const Reading *readings, 
     write_shares(meter, &meter->summed, roster_enter(meter->roster, thread), readings);
 }
 
+/* Such an event cannot be opened on the other kind's CPUs. */
+static bool names_a_kind_of_core(const GPtrArray *events)
+{
+    for (guint i = 0; i < events->len; i++) {
+        uint32_t type = ((const Event *)events->pdata[i])->attr.type;
+        if (type == PERF_TYPE_RAW || type >= PERF_TYPE_MAX)
+            return event_cores_differ();
+    }
+    return false;
+}
+
 /* Telling threads apart takes a counter on every CPU, all of which the kernel copies into each new
  * thread. Unless the user asks, that is done only where it is too cheap to disturb the counts. */
 static size_t choose_ring_bytes(const Meter *meter)
@@ -93,7 +104,8 @@ static size_t choose_ring_bytes(const Meter *meter)
     const Options *options = meter->session->options;
     size_t per_task = (size_t)meter->session->run.cpus * meter->plain.events->len;
     size_t counters = per_task * meter->tasks->len;
-    bool cheap = per_task <= CHEAP_PER_TASK && counters <= CHEAP_COUNTERS;
+    bool cheap = per_task <= CHEAP_PER_TASK && counters <= CHEAP_COUNTERS &&
+                 !names_a_kind_of_core(meter->plain.events);
     return !options->all && (cheap || options->per_thread) ? shares_ring_bytes(counters) : 0;
 }
 

@@ -149,6 +149,6 @@ void stat_print(const Stat *stat, const char *command, const GPtrArray *absent, 
     print_seconds(text, &stat->system, "sys");
     g_string_append_c(text, '\n');
     if (stat->user_only)
-        g_string_append(text, "rec: counts other than clocks are of user mode alone, which is all "
-                              "that this user may see\n");
+        g_string_append(text, "rec: counts other than clocks and switches are of user mode alone, "
+                              "which is all that this user may see\n");
 }

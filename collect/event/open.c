@@ -177,6 +177,24 @@ bool event_can_wait(const Event *event)
            type != PERF_TYPE_BREAKPOINT;
 }
 
+bool event_list_check_countable(const GPtrArray *events, GError **error)
+{
+    for (guint i = 0; i < events->len; i++) {
+        const Event *event = events->pdata[i],
+                    *next = i + 1 < events->len ? events->pdata[i + 1] : NULL;
+        /* A group's modifier is meant for its other members. */
+        bool grouped = event->follows_leader || (next && next->follows_leader);
+        if (event->role == ROLE_CLOCK && !grouped &&
+            (event->attr.exclude_user || event->attr.exclude_kernel))
+            return error_usage(
+                error,
+                "event %s: a clock that is counted runs in user and kernel mode alike; "
+                "leave out the u or k, or sample it",
+                event->name);
+    }
+    return true;
+}
+
 GArray *event_cpus(const Event *event)
 {
     return event->cpus ? system_parse_cpus(event->cpus) : system_cpus();

@@ -88,6 +88,15 @@ Lookup pmu_lookup(Event *event, const char *name, G_GNUC_UNUSED GError **error)
     return event_select(event, (uint32_t)g_ascii_strtoull(type, NULL, 10), 0);
 }
 
+bool event_cores_differ(void)
+{
+    glob_t found = {0};
+    glob(DEVICES "/*/cpus", 0, NULL, &found);
+    size_t kinds = found.gl_pathc;
+    globfree(&found);
+    return kinds > 1;
+}
+
 void pmu_names(NameVisitor *visit, void *data)
 {
     glob_t found = {0};

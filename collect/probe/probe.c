@@ -22,13 +22,15 @@ typedef struct {
     GError **error;
 } Probing;
 
-/* Those of the usual counters that this machine and this user have. */
+/* Those of the usual counters that this machine and this user have. A group with a hardware
+ * event is blind on any other kind of core. */
 static GPtrArray *default_events(void)
 {
     GPtrArray *events = event_list_new();
     event_list_parse(events, "task-clock,page-faults,context-switches,cycles,instructions", NULL);
     for (guint i = events->len; i-- > 0;)
-        if (!event_try(events->pdata[i], NULL))
+        if (!event_try(events->pdata[i], NULL) ||
+            (event_can_wait(events->pdata[i]) && event_cores_differ()))
             g_ptr_array_remove_index(events, i);
     return events;
 }
@@ -44,7 +46,7 @@ static bool check_request(const Options *options, const GPtrArray *events, GErro
         if (event->bpf)
             return error_usage(error, "%s: the b modifier is for --count", event->name);
     }
-    return true;
+    return event_list_check_countable(events, error);
 }
 
 static void add_events(Probing *probing)
@@ -142,6 +144,9 @@ static bool check_results(const Probing *probing, GError **error)
             return error_fail(error, "%s was not probed: no %s that has it was loaded",
                               probe->function, probe->object ? probe->object : "file");
     }
+    if (probing->supplies.multiplexed && event_cores_differ())
+        return error_fail(error, "hardware events count on one kind of core, so calls were missed; "
+                                 "keep the program on that kind with taskset, or ask for fewer");
     if (probing->supplies.multiplexed)
         return error_fail(error, "the counters had to take turns on the PMU, so calls were missed; "
                                  "ask for fewer hardware events");

@@ -95,6 +95,13 @@ static void prints_and_stores_the_usual_counts(void **state)
                 report_value(rows, "page-faults", "enabled"), 0);
 }
 
+static void every_user_gets_a_commands_switches(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_ok(box, "rec --count --repeat 2 -- sh -c 'for i in $(seq 10); do sleep 0.02; done'");
+    assert_true(report_value(counters(box, ""), "context-switches", "value") >= 10);
+}
+
 static void page_faults_agree_with_perf(void **state)
 {
     sandbox_need("perf");
@@ -232,6 +239,9 @@ static void refusals_say_why(void **state)
     assert_refused(box, "-e mem:nonesuch:w", "no symbol nonesuch");
     assert_refused(box, "--count -e $(seq -f mem:%.0f:w -s, 4096 8 4300)", "no breakpoint slot");
     assert_refused(box, "-e '{faults,minor-faults:b}'", "cannot be in a group");
+    assert_refused(box, "--count -e task-clock:u", "user and kernel mode alike");
+    assert_refused(box, "--probe main -e cpu-clock:k", "user and kernel mode alike");
+    assert_refused(box, "--count --repeat 2 --duration 1", "cannot go with");
     if (!strstr(list, "\n  cycles "))
         assert_refused(box, "-e cycles", "no PMU");
     if (!strstr(list, "\n  context-switches ")) {
@@ -327,6 +337,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         sandbox_test_both(prints_and_stores_the_usual_counts),
+        sandbox_test_both(every_user_gets_a_commands_switches),
         sandbox_test_both(page_faults_agree_with_perf),
         sandbox_test_both(threads_keep_their_own_counts),
         sandbox_test_both(counts_a_running_process),
