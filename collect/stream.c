@@ -15,6 +15,7 @@ enum {
     /* Among hundreds of busy threads an ordinary user's thread gets too small a share of a CPU, and
      * waits long after using it. Each wakeup goes to a thread that is still asleep. */
     THREADS_PER_DRAINER = 6,
+    SPARE_THREADS = 16, /* in all: they count against the limit that the target has too */
 };
 
 typedef struct {
@@ -137,6 +138,8 @@ void stream_start(Stream *stream)
 {
     GArray *sources = stream->sources;
     g_ptr_array_set_free_func(stream->drainers, drainer_free);
+    guint threads =
+        MIN(1 + SPARE_THREADS / (sources->len / RINGS_PER_DRAINER + 1), THREADS_PER_DRAINER);
     for (guint first = 0; first < sources->len; first += RINGS_PER_DRAINER) {
         Drainer *drainer = g_new(Drainer, 1);
         *drainer = (Drainer){.wakeups = epoll_create1(EPOLL_CLOEXEC)};
@@ -146,7 +149,7 @@ void stream_start(Stream *stream)
                           g_array_index(sources, Source, i).ring);
         /* Short of descriptors or threads, the reader alone drains these rings. */
         bool stoppable = drainer_watch(drainer, stream->stop, NULL);
-        for (int i = 0; stoppable && i < THREADS_PER_DRAINER; i++)
+        for (guint i = 0; stoppable && i < threads; i++)
             drainer->threads[i] = g_thread_try_new("rec-drain", drain_until_stopped, drainer, NULL);
     }
 }

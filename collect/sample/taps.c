@@ -11,6 +11,7 @@ enum {
     RING_MIN = 128 << 10,
     RING_MAX = 32 << 20,
     RINGS_TOTAL_MAX = 512 << 20,
+    RINGS_TOTAL_MAX_PER_RANK = 64 << 20, /* a node may have a recorder for each of its CPUs */
     RING_HOLDS_NS = 48 * NS_PER_MS,
 };
 
@@ -216,7 +217,8 @@ static size_t wanted_ring_bytes(const Taps *taps)
                        ? RING_MAX
                        : CLAMP(samples * STACK_MAX, 4 << 20, RING_MAX);
     bytes = (size_t)1 << g_bit_storage(bytes - 1);
-    while (bytes * taps->cpus->len > RINGS_TOTAL_MAX)
+    size_t total = taps->session->run.rank < 0 ? RINGS_TOTAL_MAX : RINGS_TOTAL_MAX_PER_RANK;
+    while (bytes * taps->cpus->len > total && bytes > RING_MIN)
         bytes /= 2;
     return bytes;
 }

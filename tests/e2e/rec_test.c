@@ -69,9 +69,10 @@ static void closed_streams_stay_closed_and_harmless(void **state)
 static void the_command_notices_nothing(void **state)
 {
     Sandbox *box = *state;
-    const char *setup = "trap '' USR1 CHLD; ulimit -Sn 200; look='cat; echo oops >&2; ulimit -n; "
-                        "nice; ls /proc/self/fd;"
-                        " grep -E \"^Sig(Blk|Ign)\" /proc/self/status; env | grep -v ^_=';";
+    const char *setup =
+        "trap '' USR1 CHLD; ulimit -Sn 200; look='cat; echo oops >&2; ulimit -n; "
+        "nice; ls /proc/self/fd;"
+        " grep -E \"^Sig(Blk|Ign)\" /proc/self/status; env | grep -v ^_= | sort | cksum';";
     const char *alone = sandbox_ok(box, "%s echo in | bash -c \"$look\" 2>&1", setup);
     assert_string_equal(sandbox_ok(box, "%s echo in | rec -q -- bash -c \"$look\" 2>&1", setup),
                         alone);
@@ -205,6 +206,9 @@ static void little_locked_memory_makes_smaller_rings(void **state)
 
 static void five_hundred_busy_threads_lose_nothing(void **state)
 {
+#ifdef __SANITIZE_ADDRESS__
+    skip_because("an instrumented recorder needs several times its share of a CPU");
+#endif
     scene_build(*state, "-O2");
     scene_record(*state, "", "busy_threads 500");
     assert_true(scene_seconds(*state, "*busy_thread*") > 4);
