@@ -1,11 +1,14 @@
 #include "analyze/model/binary.h"
 
+#include "analyze/model/internal.h"
+
 enum {
     MAX_INLINE_DEPTH = 256,
 };
 
 /* An archived row, by the addresses that it covers. */
 typedef struct {
+    Id object;
     uint64_t address, size;
     const void *row;
     bool preferred; /* to others at its address, which merged experiments bring */
@@ -14,61 +17,72 @@ typedef struct {
 struct Binary {
     const Profile *profile;
     Id object;
-    GArray *code, *spans; /* of Extent, ascending */
 };
 
 static int compare_extents(const void *first, const void *second)
 {
     const Extent *a = first, *b = second;
+    if (a->object != b->object)
+        return a->object > b->object ? 1 : -1;
     if (a->address != b->address)
         return a->address > b->address ? 1 : -1;
     return a->preferred - b->preferred;
 }
 
-static const void *find_row(const GArray *extents, uint64_t address)
+void profile_index_archive(Profile *profile)
+{
+    const Experiment *experiment = profile->experiment;
+    struct ProfileCache *cache = profile->cache;
+    cache->code = g_array_new(false, false, sizeof(Extent));
+    const CodeRow *code = experiment_rows(experiment, TABLE_CODE);
+    for (const CodeRow *row = code + 1; row <= code + experiment_count(experiment, TABLE_CODE);
+         row++) {
+        Extent extent = {row->object, row->address, row->size, row, row->bytes.size > 0};
+        g_array_append_val(cache->code, extent);
+    }
+    cache->spans = g_array_new(false, false, sizeof(Extent));
+    const SpanRow *spans = experiment_rows(experiment, TABLE_SPAN);
+    for (const SpanRow *row = spans + 1; row <= spans + experiment_count(experiment, TABLE_SPAN);
+         row++) {
+        Extent extent = {row->object, row->address, row->size, row, row->size > 0};
+        g_array_append_val(cache->spans, extent);
+    }
+    g_array_sort(cache->code, compare_extents);
+    g_array_sort(cache->spans, compare_extents);
+}
+
+/* The object's last extent that begins at or before the address, or NULL. */
+static const Extent *extent_before(const GArray *extents, Id object, uint64_t address)
 {
     const Extent *all = (const Extent *)extents->data;
+    Extent wanted = {.object = object, .address = address, .preferred = true};
     size_t low = 0, high = extents->len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (all[middle].address <= address)
+        if (compare_extents(&all[middle], &wanted) <= 0)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address - all[low - 1].address < all[low - 1].size ? all[low - 1].row : NULL;
+    return low && all[low - 1].object == object ? &all[low - 1] : NULL;
+}
+
+static const void *find_row(const Binary *binary, TableId table, uint64_t address)
+{
+    const struct ProfileCache *cache = binary->profile->cache;
+    const Extent *extent =
+        extent_before(table == TABLE_CODE ? cache->code : cache->spans, binary->object, address);
+    return extent && address - extent->address < extent->size ? extent->row : NULL;
 }
 
 Binary *binary_new(const Profile *profile, Id object)
 {
-    const Experiment *experiment = profile->experiment;
-    Binary *binary = g_new(Binary, 1);
-    *binary = (Binary){profile, object, g_array_new(false, false, sizeof(Extent)),
-                       g_array_new(false, false, sizeof(Extent))};
-
-    const CodeRow *code = experiment_rows(experiment, TABLE_CODE);
-    for (Id id = 1; id <= experiment_count(experiment, TABLE_CODE); id++) {
-        Extent extent = {code[id].address, code[id].size, &code[id], code[id].bytes.size > 0};
-        if (code[id].object == object)
-            g_array_append_val(binary->code, extent);
-    }
-    const SpanRow *spans = experiment_rows(experiment, TABLE_SPAN);
-    for (Id id = 1; id <= experiment_count(experiment, TABLE_SPAN); id++) {
-        Extent extent = {spans[id].address, spans[id].size, &spans[id], spans[id].size > 0};
-        if (spans[id].object == object)
-            g_array_append_val(binary->spans, extent);
-    }
-    g_array_sort(binary->code, compare_extents);
-    g_array_sort(binary->spans, compare_extents);
-    return binary;
+    Binary binary = {profile, object};
+    return g_memdup2(&binary, sizeof binary);
 }
 
 void binary_free(Binary *binary)
 {
-    if (!binary)
-        return;
-    g_array_unref(binary->code);
-    g_array_unref(binary->spans);
     g_free(binary);
 }
 
@@ -79,12 +93,13 @@ static Object *binary_file(const Binary *binary)
 
 bool binary_exists(Binary *binary)
 {
-    return binary->spans->len || binary_file(binary);
+    return extent_before(binary->profile->cache->spans, binary->object, UINT64_MAX) ||
+           binary_file(binary);
 }
 
 bool binary_symbol_at(Binary *binary, uint64_t address, Symbol *symbol)
 {
-    const CodeRow *code = find_row(binary->code, address);
+    const CodeRow *code = find_row(binary, TABLE_CODE, address);
     Object *file = code && *code->name ? NULL : binary_file(binary);
     if (file &&
         (object_function_at(file, address, symbol) || object_variable_at(file, address, symbol)))
@@ -96,7 +111,7 @@ bool binary_symbol_at(Binary *binary, uint64_t address, Symbol *symbol)
 
 const uint8_t *binary_bytes(Binary *binary, uint64_t address, size_t *size)
 {
-    const CodeRow *code = find_row(binary->code, address);
+    const CodeRow *code = find_row(binary, TABLE_CODE, address);
     if (code && address - code->address < code->bytes.size) {
         *size = code->bytes.size - (address - code->address);
         return code->bytes.data + (address - code->address);
@@ -143,7 +158,7 @@ void binary_locate(Binary *binary, const uint64_t *addresses, size_t count, bool
     g_autofree size_t *indexes = g_new(size_t, count);
     size_t rest_count = 0;
     for (size_t i = 0; i < count; i++) {
-        const SpanRow *span = find_row(binary->spans, addresses[i]);
+        const SpanRow *span = find_row(binary, TABLE_SPAN, addresses[i]);
         if (span) {
             SourcePlace chain[MAX_INLINE_DEPTH];
             size_t depth = read_chain(binary->profile->experiment, span->place, want_lines, chain);

@@ -13,6 +13,7 @@ typedef struct {
 struct ProfileCache {
     GStringChunk *strings;
     ObjectState *objects;
+    GArray *code, *spans;                  /* the archived rows, by object and address */
     GArray *selection;                     /* of SampleRow, if there is a filter */
     bool *selected_runs, *refused_threads; /* likewise */
     double *weights, *hits;                /* of the selection, by event */
@@ -20,6 +21,9 @@ struct ProfileCache {
 
 /* Reads the files and merges them, in their order. */
 Experiment *experiments_read(const char *const *paths, GError **error);
+
+/* Fills in the cache's code and spans. */
+void profile_index_archive(Profile *profile);
 
 /* What an object's file adds to a frame. */
 typedef struct {

@@ -49,6 +49,7 @@ static Profile *profile_new(Experiment *experiment, Naming naming)
         const char *path = profile->objects[id].path, *slash = strrchr(path, '/');
         profile->cache->objects[id].name = profile_intern(profile, slash ? slash + 1 : path);
     }
+    profile_index_archive(profile);
     return profile;
 }
 
@@ -80,6 +81,8 @@ void profile_free(Profile *profile)
     for (Id id = 1; id <= profile->object_count; id++)
         g_clear_pointer(&cache->objects[id].object, object_free);
     g_free(cache->objects);
+    g_array_unref(cache->code);
+    g_array_unref(cache->spans);
     g_string_chunk_free(cache->strings);
     g_clear_pointer(&cache->selection, g_array_unref);
     g_free(cache->selected_runs);

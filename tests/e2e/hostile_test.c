@@ -140,6 +140,15 @@ static void a_small_file_cannot_demand_huge_memory(void **state)
 #endif
 }
 
+static void many_archived_objects_take_linear_time(void **state)
+{
+    write_good(*state);
+    doctor(*state, ENDLESS " LIMIT 100000) INSERT INTO object SELECT NULL, 0, i, '', 0 FROM n;"
+                           "INSERT INTO frame SELECT NULL, 1, id, NULL, 1, 0 FROM object;"
+                           "INSERT INTO code SELECT NULL, id, 1, 1, 'f', x'' FROM object");
+    sandbox_ok(*state, "ulimit -t 15; ana exp.db");
+}
+
 static void side_files_that_are_not_its_own_are_ignored(void **state)
 {
     Sandbox *box = *state;
@@ -200,6 +209,7 @@ int main(void)
         sandbox_test(impossible_contents_are_refused),
         sandbox_test(odd_contents_get_every_report),
         sandbox_test(a_small_file_cannot_demand_huge_memory),
+        sandbox_test(many_archived_objects_take_linear_time),
         sandbox_test(side_files_that_are_not_its_own_are_ignored),
         sandbox_test(damaged_bytes_never_crash),
         sandbox_test(each_format_version_still_opens),
