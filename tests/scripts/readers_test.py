@@ -95,23 +95,31 @@ class Speedscope(Reader):
 class Firefox(Reader):
     """profiler-cli is the Firefox Profiler without its window."""
 
-    def cli(self, *arguments):
-        done = subprocess.run([MODULES / ".bin/profiler-cli", *arguments], capture_output=True,
-                              text=True, stdin=subprocess.DEVNULL, timeout=PATIENCE,
-                              env={**os.environ, "PROFILER_CLI_SESSION_DIR": str(self.folder / "s")})
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
+    def ask(self, path, *question):
+        """Its `load` gives the daemon half a second to start, so the test starts that itself."""
+        cli, session = MODULES / ".bin/profiler-cli", ["--session", "test"]
+        env = {**os.environ, "PROFILER_CLI_SESSION_DIR": str(self.folder / "s")}
+        daemon = subprocess.Popen([cli, "--daemon", path, *session], env=env)
+        self.addCleanup(daemon.wait)
+        self.addCleanup(daemon.kill)
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            done = subprocess.run([cli, *question, "--json", *session], env=env, text=True,
+                                  capture_output=True, timeout=PATIENCE)
+            if not done.returncode and "functions" in json.loads(done.stdout):
+                return json.loads(done.stdout)["functions"]
+            self.assertTrue(daemon.poll() is None and time.monotonic() < deadline, done)
+            time.sleep(0.1)
 
     def test_times(self):
         version = subprocess.run(["node", "-p", "parseInt(process.versions.node)"],
                                  stdout=subprocess.PIPE, check=True)
         if int(version.stdout) < 20:
             self.skipTest("profiler-cli needs Node.js 20")
-        self.cli("load", self.export("firefox", "--metric=wall"))
-        self.addCleanup(self.cli, "stop")
-        reply = self.cli("thread", "functions", "--thread", "t-0", "--include-idle", "--json")
+        rows = self.ask(self.export("firefox", "--metric=wall"),
+                        "thread", "functions", "--thread", "t-0", "--include-idle")
         times = {row["name"]: [round(row["totalSamples"], 6), round(row["selfSamples"], 6)]
-                 for row in json.loads(reply)["functions"]}
+                 for row in rows}
         self.assertEqual(times,
                          {"main": [57, 0], "work": [50, 20], HOSTILE: [30, 30], "wait": [7, 7]})
 
