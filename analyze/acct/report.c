@@ -38,6 +38,10 @@ static void remove_results(const Request *request)
 static bool write_result(const Request *request, const char *name, const char *text, GError **error)
 {
     g_autofree char *path = g_build_filename(folder_of(request), name, NULL);
+    g_autoptr(GString) shown = g_string_new(NULL);
+    text_append_printable_lines(shown, text, "\n");
+    if (!g_str_equal(name, SCRIPT)) /* gprofng must find the names in that one */
+        text = shown->str;
     return output_write(path, text, strlen(text), error);
 }
 

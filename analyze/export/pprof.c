@@ -191,13 +191,16 @@ static GArray *exporter_group_samples(const Exporter *exporter)
     const Profile *profile = exporter->profile;
     size_t size = sizeof(Group) + exporter->metrics->len * sizeof(double);
     GArray *groups = g_array_new(false, true, size);
-    g_auto(IdMap) ids = {0};
+    g_autofree Id *first = g_new0(Id, profile->stack_count + 1); /* most stacks have one thread */
+    g_auto(IdMap) others = {0};
     for (size_t i = 0; i < profile->sample_count; i++) {
         const SampleRow *sample = &profile->samples[i];
-        Id id = id_map_intern(&ids, id_pair(sample->stack, sample->thread));
-        if (id > groups->len)
-            g_array_set_size(groups, id);
-        Group *group = group_at(groups, id - 1);
+        Id *id = &first[sample->stack];
+        if (*id && group_at(groups, *id - 1)->thread != sample->thread)
+            id = id_map_slot(&others, id_pair(sample->stack, sample->thread));
+        if (!*id)
+            *id = g_array_set_size(groups, groups->len + 1)->len;
+        Group *group = group_at(groups, *id - 1);
         group->stack = sample->stack;
         group->thread = sample->thread;
         for (guint m = 0; m < exporter->metrics->len; m++)

@@ -44,6 +44,19 @@ static void pprof_reads_every_metric(void **state)
     assert_contains(pprof_top(box, "-tagfocus=thread=prog"), "for 50ms,");
 }
 
+static void pprof_tells_the_threads_of_one_stack_apart(void **state)
+{
+    Sandbox *box = *state;
+    sandbox_need("go");
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    builder_run(builder, "main", 3);
+    builder_process(builder, 200, "other");
+    builder_run(builder, "main", 4);
+    builder_finish(builder);
+    sandbox_ok(box, "ana exp.db --export pprof -o exp.pb.gz");
+    assert_contains(pprof_top(box, "-tagfocus=thread=other"), "for 4ms,");
+}
+
 static json_t *cell(json_t *thread, const char *table, const char *column, json_t *row)
 {
     return json_array_get(json_object_get(json_object_get(thread, table), column),
@@ -165,6 +178,9 @@ static void no_output_has_raw_controls_or_invalid_bytes(void **state)
         assert_true(g_utf8_validate(text, -1, NULL));
         assert_null(strpbrk(text, "\033\233"));
     }
+    sandbox_write(box, "acct", "X Incl. CPU Name\nX 9 \033[2J\n");
+    assert_int_not_equal(sandbox_run(box, "ana exp.db --acct acct"), 0);
+    assert_contains(sandbox_read(box, "discrepancy.out"), "\\x1b[2J");
     sandbox_ok(box, "ana exp.db --export pprof | gzip -d | LC_ALL=C grep -ac 'lib\357\277\275'");
     assert_int_equal(
         sandbox_run(box, "ana exp.db --export pprof | gzip -d | LC_ALL=C grep -a 'lib\377'"), 1);
@@ -195,6 +211,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         sandbox_test(pprof_reads_every_metric),
+        sandbox_test(pprof_tells_the_threads_of_one_stack_apart),
         sandbox_test(firefox_tables_are_whole),
         sandbox_test(firefox_frames_have_lines),
         sandbox_test(large_exports_keep_every_stack),
