@@ -118,9 +118,25 @@ static int compare_rows(const void *first, const void *second, void *data)
     return order->direction * ((x > y) - (x < y));
 }
 
+/* Puts row order[i] in the place of the body's row i. It follows each cycle, as a copy of a large
+ * table would cost more than the sorting. */
+static void permute_rows(Table *table, size_t *order, size_t count)
+{
+    size_t width = table->columns->len, size = width * sizeof(Cell);
+    Cell *body = &g_array_index(table->cells, Cell, table->head * width);
+    g_autofree Cell *spare = g_malloc(size);
+    for (size_t first = 0; first < count; first++) {
+        memcpy(spare, body + first * width, size);
+        for (size_t to = first, from; (from = order[to] - table->head) != to; to = from) {
+            memcpy(body + to * width, from == first ? spare : body + from * width, size);
+            order[to] = table->head + to;
+        }
+    }
+}
+
 void table_sort(Table *table, size_t column)
 {
-    size_t rows = table_row_count(table), width = table->columns->len;
+    size_t rows = table_row_count(table);
     if (rows <= table->head + table->foot)
         return;
     size_t count = rows - table->head - table->foot;
@@ -130,11 +146,7 @@ void table_sort(Table *table, size_t column)
     CellType type = table_column(table, column)->type;
     Order order = {table, column, type == CELL_ID || type == CELL_ADDRESS ? 1 : -1};
     g_qsort_with_data(sorted, (gint)count, sizeof *sorted, compare_rows, &order);
-
-    g_autofree Cell *before = g_memdup2(table->cells->data, table->cells->len * sizeof(Cell));
-    for (size_t i = 0; i < count; i++)
-        memcpy(&g_array_index(table->cells, Cell, (table->head + i) * width),
-               before + sorted[i] * width, width * sizeof(Cell));
+    permute_rows(table, sorted, count);
 }
 
 size_t table_next_row(const Table *table, size_t limit, size_t row)

@@ -161,7 +161,7 @@ static ULong resident_bytes(Addr start, Addr end)
     Addr page = VG_PGROUNDDN(start);
     if (fd < 0)
         return ~0ULL;
-    VG_(lseek)(fd, (Off64T)(page / VKI_PAGE_SIZE * sizeof *entries), VKI_SEEK_SET);
+    VG_(lseek)(fd, (Off64T)(page / VKI_PAGE_SIZE) * (Off64T)sizeof *entries, VKI_SEEK_SET);
     while (page < end) {
         UWord count = VG_MIN((VG_PGROUNDUP(end) - page) / VKI_PAGE_SIZE, PAGEMAP_BATCH);
         if (VG_(read)(fd, entries, (Int)(count * sizeof *entries)) <= 0)
