@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+enum {
+    KERNEL_GAP_PERIODS = 50 /* a function that loses more to its caller is worth reporting */
+};
+
 /* Lists of sets share their tails, as stacks do. A list is the index of its first link, or 0. */
 typedef struct {
     unsigned set;
@@ -167,13 +171,18 @@ static double longest_preemption(const Profile *profile)
 }
 
 /* A long wait is seen where it is, and is exact. Short ones share a row and are placed by sampling.
- */
-static double doubt_of(EventRole role, const SampleRow *sample, double weight, double grain)
+ * An ordinary user's kernel time is placed by the samples around it, so at an edge all of it may be
+ * on the wrong side: four deviations come to twice the doubt. */
+static double doubt_of(const Profile *profile, const SampleRow *sample, double weight, double grain)
 {
+    EventRole role = profile->events[sample->event].role;
     if (role == ROLE_RUNNABLE)
         return weight;
+    double doubt = fmin(weight, 2 * grain);
+    if (profile->frames[profile->stacks[sample->stack].frame].kind == FRAME_KERNEL)
+        doubt = fmax(doubt, fmin(weight, KERNEL_GAP_PERIODS * grain) / 2);
     bool pooled = role >= ROLE_BLOCKED && sample->hits > 1;
-    return fmax(fmin(weight, 2 * grain), pooled ? sqrt(weight * grain) : 0);
+    return fmax(doubt, pooled ? sqrt(weight * grain) : 0);
 }
 
 /* When a hypervisor takes the CPU away, the sampler's clock runs on. rec takes that time out of the
@@ -222,7 +231,7 @@ static void sum_samples(const Membership *membership, const Metric *metric, doub
         if (!preempted || track->open.sets != sets)
             close_step(membership, track, readings);
         track->open.sets = sets;
-        track->open.doubt += doubt_of(profile->events[sample->event].role, sample, weight, grain);
+        track->open.doubt += doubt_of(profile, sample, weight, grain);
     }
     for (Id thread = 1; thread <= profile->thread_count; thread++) {
         close_step(membership, &tracks[thread], readings);

@@ -165,6 +165,23 @@ static void yields_at_an_edge_are_excused(void **state)
     assert_string_equal(sandbox_read(box, "discrepancy.out"), "g/ Total\n");
 }
 
+/* Kernel time that an ordinary user's samples cannot place, after f and after h. */
+static void a_short_kernel_gap_at_an_edge_is_excused(void **state)
+{
+    Sandbox *box = *state;
+    Builder *builder = builder_new(sandbox_path(box, "exp.db"));
+    builder_run(builder, "main;f", 200);
+    builder_add(builder, BUILDER_RUNNING, "main;<Kernel>", 35L * BUILDER_PERIOD);
+    builder_run(builder, "main", 1);
+    builder_run(builder, "main;g", 200);
+    builder_run(builder, "main;h", 200);
+    builder_add(builder, BUILDER_RUNNING, "main;<Kernel>", 100L * BUILDER_PERIOD);
+    builder_finish(builder);
+    sandbox_write(box, "p.acct", "X CPU Name\nX 0.235 f\nX 0.235 g\nX 0.300 h\n");
+    assert_int_equal(sandbox_run(box, "ana exp.db --acct p.acct --strict"), 84);
+    assert_string_equal(sandbox_read(box, "discrepancy.out"), "g/ Cpu\nh/ Cpu\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +190,7 @@ int main(void)
         sandbox_test(a_vanished_function_fails),
         sandbox_test(stolen_time_is_excused_and_no_other),
         sandbox_test(yields_at_an_edge_are_excused),
+        sandbox_test(a_short_kernel_gap_at_an_edge_is_excused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
