@@ -314,7 +314,7 @@ static bool run(Request *request, GError **error)
     g_autoptr(Table) table = sheet_table(&sheet);
     if (sheet.view == BY_THREAD && !profile->thread_count)
         table_add_note(table, "Threads were not told apart; record one process with --per-thread.");
-    else if (sheet.view == BY_THREAD && sheet.of_thread[0] && profile->sample_count)
+    else if ((sheet.from_threads || sheet.of_thread[0]) && profile->sample_count)
         table_add_note(table,
                        "A sampled event is counted only in all; --threads shows its samples.");
     return request_print(request, table, error);

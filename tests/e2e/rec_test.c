@@ -43,6 +43,7 @@ static void options_are_read_as_perf_reads_them(void **state)
     assert_string_equal(query(box, "SELECT command FROM run"), "sh -c 'exec echo $0' -F9\n");
     assert_string_equal(query(box, "SELECT period > 9e6 FROM event WHERE role = 2"), "1\n");
     assert_contains(sandbox_ok(box, "ana exp.db"), " in 1 thread\n");
+    assert_contains(sandbox_ok(box, "ana exp.db --counters --process sh"), "counted only in all");
     assert_int_equal(sandbox_run(box, "rec --ouput x -- true"), 125);
     assert_contains(box->err, "did you mean --output?");
     assert_int_equal(sandbox_run(box, "rec -o - -- true"), 125);
