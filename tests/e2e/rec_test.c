@@ -67,13 +67,16 @@ static void closed_streams_stay_closed_and_harmless(void **state)
                        "2>&- && ! grep -a 'msec task-clock' exp.db && ana exp.db");
 }
 
+/* Of the ignored signals only the first 28 are compared: posix_spawn leaves glibc's private 32 and
+ * 33 ignored, and any program with threads takes 33 back. */
 static void the_command_notices_nothing(void **state)
 {
     Sandbox *box = *state;
     const char *setup =
         "trap '' USR1 CHLD; ulimit -Sn 200; look='cat; echo oops >&2; ulimit -n; "
         "nice; ls /proc/self/fd;"
-        " grep -E \"^Sig(Blk|Ign)\" /proc/self/status; env | grep -v ^_= | sort | cksum';";
+        " grep ^SigBlk /proc/self/status; grep ^SigIgn /proc/self/status | tail -c 8;"
+        " env | grep -v ^_= | sort | cksum';";
     const char *alone = sandbox_ok(box, "%s echo in | bash -c \"$look\" 2>&1", setup);
     assert_string_equal(sandbox_ok(box, "%s echo in | rec -q -- bash -c \"$look\" 2>&1", setup),
                         alone);
