@@ -112,7 +112,7 @@ CREATE TABLE counter (      -- what an event counted, unscaled
     value INTEGER NOT NULL,
     enabled INTEGER NOT NULL,
     running INTEGER NOT NULL,
-    source TEXT NOT NULL,       -- perf or bpf
+    source TEXT NOT NULL,       -- perf, bpf or rusage
     user_only INTEGER NOT NULL  -- kernel mode was left out, for lack of permission
 );
 
