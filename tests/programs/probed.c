@@ -304,12 +304,14 @@ static void do_nothing(int signal)
 static pid_t start_pest(int ignored, int then)
 {
     pid_t parent = getpid(), pest = fork();
-    for (int i = 0; pest == 0; i++) {
+    if (pest != 0)
+        return pest;
+    for (int i = 0; i < 1000; i++) {
         usleep(10 * 1000);
-        if (i == 1000 || kill(parent, i < 5 ? ignored : then) != 0)
-            _exit(0);
+        if (kill(parent, i < 5 ? ignored : then) != 0)
+            break;
     }
-    return pest;
+    _exit(0);
 }
 
 static long milliseconds(void)
