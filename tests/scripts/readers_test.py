@@ -4,6 +4,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -37,6 +38,11 @@ def fetch():
         return f"npm cannot fetch {' and '.join(PACKAGES)}"
     stamp.write_text(" ".join(PACKAGES))
     return None
+
+
+def listens(path):
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) == 0
 
 
 class Reader(unittest.TestCase):
@@ -105,6 +111,10 @@ class Firefox(Reader):
         self.addCleanup(daemon.wait)
         self.addCleanup(daemon.kill)
         deadline = time.monotonic() + PATIENCE
+        # A question that comes before the daemon listens removes its session as a dead one.
+        while not any(map(listens, (self.folder / "s").glob("*"))):
+            self.assertTrue(daemon.poll() is None and time.monotonic() < deadline)
+            time.sleep(0.1)
         while True:
             done = subprocess.run([cli, *question, "--json", *session], env=env, text=True,
                                   capture_output=True, timeout=PATIENCE)
