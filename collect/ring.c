@@ -22,7 +22,10 @@ typedef struct {
 struct ChunkPool {
     GMutex lock;
     GQueue spare; /* last in, first out, since that one is still in the cache */
-    size_t unmade;
+    /* Reserved at once, since mapping memory takes a lock, and a thread that is descheduled while
+     * it holds one would stall every drain. */
+    Chunk *reserve;
+    size_t reserved, used;
 };
 
 struct Ring {
@@ -43,14 +46,19 @@ ChunkPool *chunk_pool_new(size_t bytes)
 {
     ChunkPool *pool = g_new0(ChunkPool, 1);
     g_mutex_init(&pool->lock);
-    pool->unmade = bytes / CHUNK_BYTES;
+    pool->reserved = bytes / CHUNK_BYTES;
+    while (pool->reserved && !(pool->reserve = g_try_new(Chunk, pool->reserved)))
+        pool->reserved /= 2;
     return pool;
 }
 
 void chunk_pool_free(ChunkPool *pool)
 {
-    for (GList *link; (link = g_queue_pop_head_link(&pool->spare));)
-        g_free(link->data);
+    for (GList *link; (link = g_queue_pop_head_link(&pool->spare));) {
+        if ((uintptr_t)link->data - (uintptr_t)pool->reserve >= pool->reserved * sizeof(Chunk))
+            g_free(link->data);
+    }
+    g_free(pool->reserve);
     g_mutex_clear(&pool->lock);
     g_free(pool);
 }
@@ -60,13 +68,14 @@ static Chunk *chunk_take(ChunkPool *pool, bool needed)
 {
     g_mutex_lock(&pool->lock);
     GList *link = g_queue_pop_head_link(&pool->spare);
-    bool may_make = pool->unmade > 0;
-    pool->unmade -= !link && may_make;
+    Chunk *chunk = link                          ? link->data
+                   : pool->used < pool->reserved ? &pool->reserve[pool->used++]
+                                                 : NULL;
     g_mutex_unlock(&pool->lock);
-    if (!link && !may_make && !needed)
+    if (!chunk && !needed)
         return NULL;
 
-    Chunk *chunk = link ? link->data : g_new(Chunk, 1);
+    chunk = chunk ? chunk : g_new(Chunk, 1);
     chunk->link = (GList){.data = chunk};
     chunk->used = 0;
     return chunk;

@@ -14,7 +14,7 @@ enum {
     RINGS_PER_DRAINER = 16,
     /* Among hundreds of busy threads an ordinary user's thread gets too small a share of a CPU, and
      * waits long after using it. Each wakeup goes to a thread that is still asleep. */
-    THREADS_PER_DRAINER = 6,
+    THREADS_PER_DRAINER = 16,
     SPARE_THREADS = 16, /* in all: they count against the limit that the target has too */
 };
 

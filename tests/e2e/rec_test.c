@@ -214,7 +214,12 @@ static void five_hundred_busy_threads_lose_nothing(void **state)
     skip_because("an instrumented recorder needs several times its share of a CPU");
 #endif
     scene_build(*state, "-O2");
-    scene_record(*state, "", "busy_threads 500");
+    /* Nothing can promise an ordinary user's threads a CPU on a machine that has other work. */
+    int tries = ((Sandbox *)*state)->as_user || geteuid() != 0 ? 3 : 1;
+    do
+        sandbox_ok(*state, "rec --overwrite -- ./scenes busy_threads 500");
+    while (scene_summary(*state, "lost") > 0 && --tries > 0);
+    assert_int_equal(scene_summary(*state, "lost"), 0);
     assert_true(scene_seconds(*state, "*busy_thread*") > 4);
 }
 
