@@ -4,11 +4,11 @@
 
 enum {
     SNAPSHOTS = 8,
-    WITNESSES = 6, /* how many of them must give the same callers */
+    WITNESSES = 6, /* how many of them must have been heard */
     SNAPSHOT_MAX = 2 << 20,
     JOINT_BYTES = 2048,
     BRACKET_NS = 20 * NS_PER_MS, /* the longest time between the two snapshots */
-    WATCH_NS = 200 * NS_PER_MS,  /* how long a thread is watched after a cut */
+    WATCH_NS = 2000 * NS_PER_MS, /* how long a thread is watched after a cut */
     DUTY = 8,                    /* snapshots take at most one part in this many of a CPU */
 };
 
@@ -133,8 +133,9 @@ static Walk walk_with(DeepStacks *deep, const Space *space, Cursor cursor, const
 
 /* What the snapshots say of a sample's callers. */
 typedef struct {
-    uint64_t trails[SNAPSHOTS]; /* by age; 0 if it does not lead to the thread's start */
-    unsigned witnesses, changes;
+    uint64_t trails[SNAPSHOTS]; /* by age; 0 if it does not hold the joint, or lead to the start */
+    unsigned spells;            /* runs of snapshots that do */
+    unsigned changes;           /* of callers, among those */
 } Testimony;
 
 static uint64_t digest_frames(Walk walk)
@@ -145,6 +146,16 @@ static uint64_t digest_frames(Walk walk)
     return digest;
 }
 
+/* A snapshot with other bytes where the sample's copy ends is of other calls, whoever made them. */
+static bool holds_joint(const Snapshot *snapshot, const Memory *copy, size_t joint)
+{
+    size_t size = MIN(joint, JOINT_BYTES);
+    uint64_t offset = copy->address + copy->size - joint - snapshot->address;
+    return size == 0 ||
+           (offset < snapshot->bytes->len && size <= snapshot->bytes->len - offset &&
+            memcmp(snapshot->bytes->data + offset, copy->bytes + copy->size - joint, size) == 0);
+}
+
 static Testimony hear(DeepStacks *deep, const Watched *thread, const Space *space, Cursor cursor,
                       size_t joint)
 {
@@ -152,12 +163,16 @@ static Testimony hear(DeepStacks *deep, const Watched *thread, const Space *spac
     uint64_t last = 0;
     for (unsigned age = 0; age < MIN(thread->taken, SNAPSHOTS); age++) {
         Trail trail;
-        Walk walk = walk_with(deep, space, cursor, snapshot_at(thread, age), joint, &trail);
+        const Snapshot *snapshot = snapshot_at(thread, age);
+        if (!holds_joint(snapshot, &cursor.stack, joint))
+            continue;
+        Walk walk = walk_with(deep, space, cursor, snapshot, joint, &trail);
         if (!walk.complete)
             continue;
         uint64_t frames = digest_frames(walk);
         testimony.trails[age] = trail.all;
-        testimony.changes += testimony.witnesses++ && frames != last;
+        testimony.changes += testimony.spells && frames != last;
+        testimony.spells += age == 0 || !testimony.trails[age - 1];
         last = frames;
     }
     return testimony;
@@ -187,7 +202,7 @@ Walk deep_stacks_walk(DeepStacks *deep, pid_t tid, int64_t time, const Space *sp
         if (walk.complete && said.trails[before] == joined.all &&
             said.trails[after] == joined.all) {
             thread->high = MAX(joined.sp, thread->low) + JOINT_BYTES;
-            if (said.witnesses >= WITNESSES)
+            if (thread->taken >= WITNESSES && said.spells == 1)
                 return walk;
         }
     }

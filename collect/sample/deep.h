@@ -4,8 +4,9 @@
  * outer frames of a sample are taken from there only if they stood unchanged around it: the
  * snapshots before and after must give the same return addresses and saved registers all the way
  * to the thread's start, and must join the sample's own copy through frames that all three share.
- * Two callers that take turns could pass that test by chance, so the other recent snapshots must
- * name the same callers too, and code under which they have flickered is never completed again. */
+ * Two callers that take turns could pass that test by chance, so the other recent snapshots that
+ * hold those frames must name the same callers too, and code under which they have flickered is
+ * never completed again. */
 #pragma once
 
 #include "collect/unwind/unwind.h"
