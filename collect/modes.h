@@ -9,6 +9,6 @@ typedef struct {
     const char *report; /* the option of ana that shows its result */
 } Mode;
 
-const Mode *mode_choose(const Options *options, GError **error);
+const Mode *mode_choose(const Options *options);
 
 ModeRun sample_run, count_run, probe_run, exact_run;

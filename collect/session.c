@@ -85,8 +85,8 @@ static void note_files(GString *notes, const Destination *destination, const Mod
 
 bool session_record(const Options *options, GString *notes, int *status, GError **error)
 {
-    const Mode *mode = mode_choose(options, error);
-    g_autoptr(Target) target = mode ? target_new(options, error) : NULL;
+    const Mode *mode = mode_choose(options);
+    g_autoptr(Target) target = target_new(options, error);
     if (!target)
         return false;
     struct utsname system;
