@@ -37,10 +37,9 @@ static GPtrArray *default_events(void)
 
 static bool check_request(const Options *options, const GPtrArray *events, GError **error)
 {
-    if (options->all)
-        return error_usage(error, "--probe needs a command or -p, and cannot take -a");
-    if (options->pid && options->command)
-        return error_usage(error, "--probe takes a command or -p, not both");
+    /* Traps that are placed while a thread runs can miss its entries or its returns. */
+    if (options->all || options->pid)
+        return error_usage(error, "--probe needs a command, and cannot take -a or -p");
     for (guint i = 0; i < events->len; i++) {
         const Event *event = events->pdata[i];
         if (event->bpf)

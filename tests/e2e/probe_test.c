@@ -297,7 +297,7 @@ static void killing_rec_leaves_the_target_running_and_unprobed(void **state)
         assert_string_equal(sandbox_ok(box, "sh kill.sh"), "TracerPid:\t0\n");
 }
 
-static void a_running_process_is_probed_and_goes_on(void **state)
+static void a_running_process_is_refused_and_goes_on(void **state)
 {
     Sandbox *box = *state;
     build(box, "");
@@ -306,13 +306,8 @@ static void a_running_process_is_probed_and_goes_on(void **state)
                   "until [ -s pid ]; do sleep 0.01; done\n"
                   "rec -p $! --duration 0.5 " WRITES " --probe tail; code=$?\n"
                   "touch stop; wait $! && exit $code\n");
-    if (sandbox_run(box, "sh attach.sh") != 0) {
-        assert_contains(box->err, "ptrace_scope");
-        skip_because("this user may not trace a running process");
-    }
-    json_t *row = json_array_get(read_probes(box), 0);
-    assert_int_equal(field(row, "min"), 3);
-    assert_int_equal(field(row, "max"), 3);
+    assert_int_equal(sandbox_run(box, "sh attach.sh"), 125);
+    assert_contains(box->err, "--probe needs a command");
 }
 
 static void several_experiments_add_up(void **state)
@@ -346,7 +341,7 @@ int main(void)
         sandbox_test(a_wrong_probe_is_refused_before_the_command_runs),
         sandbox_test_both(signals_reach_the_target_as_they_would_have),
         sandbox_test_both(killing_rec_leaves_the_target_running_and_unprobed),
-        sandbox_test_both(a_running_process_is_probed_and_goes_on),
+        sandbox_test_both(a_running_process_is_refused_and_goes_on),
         sandbox_test(several_experiments_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
